@@ -8,19 +8,16 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"runtime"
-	"runtime/debug"
+	"slices"
 
-	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/cuflume/cuflume/dense"
-	"github.com/cuflume/cuflume/graphexec"
-	"github.com/cuflume/cuflume/internal/align"
 	"github.com/cuflume/cuflume/internal/arrays"
 	"github.com/cuflume/cuflume/internal/distribute"
 	"github.com/cuflume/cuflume/internal/mpi"
+	"github.com/cuflume/cuflume/internal/tiles"
 	"github.com/cuflume/cuflume/memmgr"
 )
 
@@ -32,7 +29,8 @@ type Matrix[T dense.Float] struct {
 	name  string
 	tiled *dense.Tiled[T]
 	grid  distribute.Grid
-	home  *memmgr.Array[T] // Of this rank's tiles.
+	own   []dense.Block  // This rank's tiles.
+	home  *tiles.Home[T] // Of those.
 }
 
 // NewMatrix returns a matrix of zeros, of which this rank holds its own tiles in
@@ -42,22 +40,18 @@ func NewMatrix[T dense.Float](mem *Manager, name string, shape dense.Shape) (*Ma
 		return nil, err
 	}
 	m := &Matrix[T]{mem: mem, name: name, grid: distribute.Squarest(mem.comm.Size())}
-	const alignment = 64 // Elements.
-	offsets, total := map[dense.Block]int{}, 0
 	for b := range shape.Blocks() {
 		if m.owner(b) == mem.comm.Rank() {
-			offsets[b], total = total, total+align.Up(b.Len(), alignment)
+			m.own = append(m.own, b)
 		}
 	}
 	var err error
-	if m.home, err = memmgr.Alloc[T](mem.local, name, total); err != nil {
+	if m.home, err = tiles.NewHome[T](mem.local, name, slices.Values(m.own)); err != nil {
 		return nil, err
 	}
 	m.tiled, err = dense.Assemble(shape, func(b dense.Block) (*memmgr.Array[T], error) {
-		tile := fmt.Sprintf("%s(%d,%d)", name, b.I, b.J)
-		return create(mem, tile, b.Len(), placement{m.owner(b), true}, func() (*memmgr.Array[T], error) {
-			return m.home.View(tile, offsets[b], b.Len())
-		})
+		tile := tiles.Name(name, b.I, b.J)
+		return create(mem, tile, b.Len(), placement{m.owner(b), true}, func() (*memmgr.Array[T], error) { return m.home.Next(tile, b.Len()) })
 	})
 	if err != nil {
 		return nil, errors.Join(err, m.home.Close())
@@ -80,21 +74,9 @@ func (m *Matrix[T]) Close() error {
 
 // Host is [dense.Tiled.Host] for the tiles that this rank owns. It is not collective.
 func (m *Matrix[T]) Host(f func(b dense.Block, data []T, stride int)) error {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for tile := range m.tiled.Tiles() {
-		if m.owner(tile.Block) == m.mem.comm.Rank() {
-			group.Go(func() (err error) {
-				defer func() {
-					if value := recover(); value != nil {
-						err = &graphexec.PanicError{Value: value, Stack: debug.Stack()}
-					}
-				}()
-				return tile.Array.Host(func(data []T) { f(tile.Block, data, tile.Cols) })
-			})
-		}
-	}
-	return group.Wait()
+	return tiles.Visit(slices.Values(m.own), func(b dense.Block) error {
+		return m.tiled.Tile(b.I, b.J).Array.Host(func(data []T) { f(b, data, b.Cols) })
+	})
 }
 
 // Scatter sets m to rank 0's src; for a triangle, to that side of it. Other

@@ -3,36 +3,23 @@ package dense
 import (
 	"cmp"
 	"reflect"
-	"runtime"
-	"runtime/debug"
 
-	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/cuflume/cuflume/graphexec"
+	"github.com/cuflume/cuflume/internal/tiles"
 )
 
 // Host calls f for each tile, on all cores at once, with the tile's elements:
 // element (b.Row+i, b.Col+j) of the matrix is data[i*stride+j]. f may change
 // them but must not keep data. A panic in f comes back as a [*graphexec.PanicError].
 func (t *Tiled[T]) Host(f func(b Block, data []T, stride int)) error {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for tile := range t.Tiles() {
-		group.Go(func() error { return tile.host(f) })
-	}
-	return group.Wait()
+	return tiles.Visit(t.Tiles(), func(tile Tile[T]) error { return tile.host(f) })
 }
 
-func (t Tile[T]) host(f func(Block, []T, int)) (err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			err = &graphexec.PanicError{Value: value, Stack: debug.Stack()}
-		}
-	}()
+func (t Tile[T]) host(f func(Block, []T, int)) error {
 	var misfit error
-	err = t.Array.Host(func(data []T) {
+	err := t.Array.Host(func(data []T) {
 		if stride, ok := t.homeStride(); ok {
 			f(t.Block, data, stride)
 		} else {

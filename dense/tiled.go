@@ -2,15 +2,14 @@ package dense
 
 import (
 	"errors"
-	"fmt"
 	"iter"
 	"slices"
 	"unsafe"
 
 	"github.com/cuflume/cuflume/device"
 	"github.com/cuflume/cuflume/graphexec"
-	"github.com/cuflume/cuflume/internal/align"
 	"github.com/cuflume/cuflume/internal/arrays"
+	"github.com/cuflume/cuflume/internal/tiles"
 	"github.com/cuflume/cuflume/memmgr"
 )
 
@@ -56,26 +55,13 @@ func NewTiled[T Float](mem *memmgr.Manager, name string, shape Shape) (*Tiled[T]
 	if err := shape.Validate(); err != nil {
 		return nil, err
 	}
-	const alignment = 64 // Elements.
-	padded := func(b Block) int { return align.Up(b.Len(), alignment) }
-	total := 0
-	for b := range shape.Blocks() {
-		total += padded(b)
-	}
-	home, err := memmgr.Alloc[T](mem, name, total)
+	home, err := tiles.NewHome[T](mem, name, shape.Blocks())
 	if err != nil {
 		return nil, err
 	}
-	offset := 0
-	t, err := Assemble(shape, func(b Block) (*memmgr.Array[T], error) {
-		defer func() { offset += padded(b) }()
-		return home.View(tileName(name, b), offset, b.Len())
+	return assembleIn(home.Array, shape, func(b Block) (*memmgr.Array[T], error) {
+		return home.Next(tiles.Name(name, b.I, b.J), b.Len())
 	})
-	if err != nil {
-		return nil, errors.Join(err, home.Close())
-	}
-	t.home = home
-	return t, nil
 }
 
 // Wrap returns a matrix whose tiles are parts of data, in which element (i, j)
@@ -88,9 +74,14 @@ func Wrap[T Float](mem *memmgr.Manager, name string, shape Shape, data []T, stri
 	if err != nil {
 		return nil, err
 	}
-	t, err := Assemble(shape, func(b Block) (*memmgr.Array[T], error) {
-		return memmgr.RegisterBlock(mem, tileName(name, b), data[b.Row*stride+b.Col:], b.Rows, b.Cols, stride)
+	return assembleIn(home, shape, func(b Block) (*memmgr.Array[T], error) {
+		return memmgr.RegisterBlock(mem, tiles.Name(name, b.I, b.J), data[b.Row*stride+b.Col:], b.Rows, b.Cols, stride)
 	})
+}
+
+// assembleIn is Assemble for tiles that lie in home, which closes with them.
+func assembleIn[T Float](home *memmgr.Array[T], shape Shape, create func(b Block) (*memmgr.Array[T], error)) (*Tiled[T], error) {
+	t, err := Assemble(shape, create)
 	if err != nil {
 		return nil, errors.Join(err, home.Close())
 	}
@@ -154,8 +145,6 @@ func checkOperands[T Float](prog graphexec.Recorder, matrices ...*Tiled[T]) erro
 	}
 	return nil
 }
-
-func tileName(matrix string, b Block) string { return fmt.Sprintf("%s(%d,%d)", matrix, b.I, b.J) }
 
 // Shape returns the matrix's size and tiling.
 func (t *Tiled[T]) Shape() Shape { return t.shape }

@@ -24,14 +24,14 @@ func (c call) find(h memmgr.Handle) arrays.Place {
 	array, known := c.job.index[arrays.Of(h)]
 	i, declared := slices.BinarySearch(c.task.arrays, array)
 	if !known || !declared {
-		panic(misuse{invalid("array %q is not in the task's Uses", h.Name())})
+		panic(misuse("array %q is not in the task's Uses", h.Name()))
 	}
 	return c.places[i]
 }
 
 func (c call) scratch() arrays.Place {
 	if c.task.Scratch == 0 {
-		panic(misuse{invalid("the task asked for no Scratch")})
+		panic(misuse("the task asked for no Scratch"))
 	}
 	return c.at(c.task.scratch)
 }
@@ -76,7 +76,7 @@ func (t *GPU) Scratch() cuda.Ptr { return t.call.scratch().Ptr }
 // to report a failure.
 func (t *GPU) Status() cuda.Ptr {
 	if t.call.task.Status == nil {
-		panic(misuse{invalid("the task has no Status function")})
+		panic(misuse("the task has no Status function"))
 	}
 	return t.status
 }
@@ -95,7 +95,7 @@ func (t *GPU) Translate(address uintptr) cuda.Ptr {
 	if r, offset := t.keys.Find(address); r != nil {
 		return t.call.at(t.call.job.index[r]).Ptr.Add(offset)
 	}
-	panic(misuse{invalid("address %#x is in none of the task's Uses", address)})
+	panic(misuse("address %#x is in none of the task's Uses", address))
 }
 
 // Address is one row of a task's address table. C can read it as

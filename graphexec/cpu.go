@@ -72,12 +72,12 @@ func (c *cpuLanes) execute(st *step) error {
 			return nil
 		})
 	}
-	return t.fail(guard(func() error { return t.CPU(&CPU{t.id, st.call}) }))
+	return t.fail(guarded(func() error { return t.CPU(&CPU{t.id, st.call}) }))
 }
 
 // stream receives or sends the next bytes of the task's array.
 func (t *boundTask) stream(data []byte) error {
-	return t.fail(guard(func() (err error) {
+	return t.fail(guarded(func() (err error) {
 		switch {
 		case len(data) == 0:
 		case t.source != nil:

@@ -3,11 +3,11 @@ package graphexec
 import (
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"strconv"
 	"strings"
 
 	"github.com/cuflume/cuflume/graphexec/plan"
+	"github.com/cuflume/cuflume/internal/guard"
 	"github.com/cuflume/cuflume/memmgr"
 )
 
@@ -57,22 +57,13 @@ func (e *PanicError) Unwrap() error {
 	return err
 }
 
-// misuse is the panic with which a method that has no error result, such as
-// GPU.Ptr, abandons the user's function before it can use a bad address.
-type misuse struct{ error }
+// guarded calls one of the user's functions and turns its panic into an error.
+func guarded(f func() error) error { return guard.Call[PanicError](f) }
 
-// guard calls one of the user's functions and turns its panic into an error.
-func guard(f func() error) (err error) {
-	defer func() {
-		switch value := recover().(type) {
-		case nil:
-		case misuse:
-			err = value.error
-		default:
-			err = &PanicError{value, debug.Stack()}
-		}
-	}()
-	return f()
+// misuse returns the panic with which a method that has no error result, such
+// as GPU.Ptr, abandons the user's function before it can use a bad address.
+func misuse(format string, args ...any) guard.Misuse {
+	return guard.Misuse{Err: invalid(format, args...)}
 }
 
 // RunError reports a run that stopped after it had begun to change arrays.

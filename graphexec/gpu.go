@@ -123,13 +123,13 @@ func (g *gpuLanes) callTask(st *step, lane *gpuLane) error {
 		return task.GPU(t)
 	}
 	if !g.capturing {
-		return guard(run)
+		return guarded(run)
 	}
 	before, err := s.Tail()
 	if err != nil {
 		return err
 	}
-	if err := guard(run); err != nil {
+	if err := guarded(run); err != nil {
 		return err
 	}
 	after, err := s.Tail()

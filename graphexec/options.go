@@ -102,7 +102,7 @@ func (s *settings) report(done, total int) error {
 	if s.progress == nil {
 		return nil
 	}
-	return guard(func() error {
+	return guarded(func() error {
 		s.progress(done, total)
 		return nil
 	})

@@ -90,7 +90,7 @@ func (x *executable) repeat(ctx context.Context, n int, until *Until, watched sn
 		if err := x.refresh(watched); err != nil {
 			return err
 		}
-		if err := guard(func() error { report.Stopped = until.Done(watched); return nil }); err != nil {
+		if err := guarded(func() error { report.Stopped = until.Done(watched); return nil }); err != nil {
 			return err
 		}
 	}
@@ -168,7 +168,7 @@ type snapshot map[*arrays.Record][]byte
 func (s snapshot) Bytes(h memmgr.Handle) []byte {
 	data, ok := s[arrays.Of(h)]
 	if !ok {
-		panic(misuse{invalid("array %q is not in the stopping test's Reads", h.Name())})
+		panic(misuse("array %q is not in the stopping test's Reads", h.Name()))
 	}
 	return data
 }

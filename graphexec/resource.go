@@ -92,7 +92,7 @@ func (r Resource[T]) bind(object io.Closer, s *cuda.Stream, workspace cuda.Ptr) 
 func (r Resource[T]) On(t *GPU) T {
 	key := r.key()
 	if !slices.ContainsFunc(t.call.task.Needs, func(n Need) bool { return n.key() == key }) {
-		panic(misuse{invalid("resource %q is not in the task's Needs", r.Name)})
+		panic(misuse("resource %q is not in the task's Needs", r.Name))
 	}
 	return t.lane.equipment[key].object.(T)
 }

@@ -73,7 +73,7 @@ func (r *rig) closeObjects() error {
 	closeAll := func() error {
 		for key, object := range r.objects {
 			delete(r.objects, key)
-			errs = append(errs, guard(object.Close))
+			errs = append(errs, guarded(object.Close))
 		}
 		return nil
 	}
@@ -123,7 +123,7 @@ func (r *rig) object(l *gpuLane, n Need) (io.Closer, error) {
 		return object, nil
 	}
 	err := r.dev.CUDA().Do(func() error {
-		return guard(func() (err error) {
+		return guarded(func() (err error) {
 			object, err = n.open(l.stream)
 			return err
 		})

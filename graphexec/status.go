@@ -22,7 +22,7 @@ func (x *executable) statusOf(t *boundTask) error {
 	if word == 0 {
 		return nil
 	}
-	err := guard(func() error { return t.Status(word) })
+	err := guarded(func() error { return t.Status(word) })
 	if err == nil {
 		err = fmt.Errorf("status %d", word)
 	}

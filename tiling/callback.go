@@ -2,10 +2,10 @@ package tiling
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/cuflume/cuflume/cuda"
 	"github.com/cuflume/cuflume/graphexec"
+	"github.com/cuflume/cuflume/internal/guard"
 	"github.com/cuflume/cuflume/memmgr"
 )
 
@@ -15,7 +15,7 @@ type parts map[Operand]memmgr.Handle
 func (p parts) of(a Operand) memmgr.Handle {
 	part, ok := p[a]
 	if !ok {
-		panic(fmt.Sprintf("tiling: array %q is not among the operation's Arrays", a.describe().name))
+		panic(guard.Misuse{Err: invalid("array %q is not among the operation's Arrays", a.describe().name)})
 	}
 	return part
 }

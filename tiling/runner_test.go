@@ -211,6 +211,7 @@ func TestFailureInATile(t *testing.T) {
 	}
 	_, err = Run(t.Context(), dev, op, Config{})
 	assert.ErrorContains(t, err, `"stranger" is not among the operation's Arrays`)
+	assert.ErrorIs(t, err, ErrInvalid)
 }
 
 func TestFootprintRefusesMisfitOperands(t *testing.T) {
