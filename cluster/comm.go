@@ -14,7 +14,8 @@ import (
 )
 
 // Comm is a group of ranks. Its traffic never meets the application's own.
-// Collective calls on one Comm run one at a time.
+// During a collective call, and so in a program's tasks, another on the same Comm
+// does nothing and returns [ErrBusy], on that rank alone.
 type Comm struct {
 	mpi *mpi.Comm
 
@@ -67,14 +68,20 @@ func (c *Comm) OpenDevice(name string) (*device.Device, error) {
 // [*RankError] on all. It is collective. Use it after work that can fail on one
 // rank alone, such as reading a file.
 func (c *Comm) Agree(err error) error {
-	defer c.lock()()
+	if !c.mu.TryLock() {
+		return ErrBusy
+	}
+	defer c.mu.Unlock()
 	return c.agree("Agree", err)
 }
 
 // Sum replaces x by the sum of all ranks' x. It is collective. The order of the
 // additions is MPI's, so the last bits may depend on the number of ranks.
 func (c *Comm) Sum(x []float64) error {
-	defer c.lock()()
+	if !c.mu.TryLock() {
+		return ErrBusy
+	}
+	defer c.mu.Unlock()
 	if err := c.agree(fmt.Sprintf("Sum of %d numbers", len(x)), nil); err != nil {
 		return err
 	}
@@ -84,16 +91,14 @@ func (c *Comm) Sum(x []float64) error {
 // Close leaves the group. It waits until every other rank closes too or makes a
 // collective call, which then fails with [ErrLeft]. It is idempotent.
 func (c *Comm) Close() error {
-	defer c.lock()()
+	if !c.mu.TryLock() {
+		return ErrBusy
+	}
+	defer c.mu.Unlock()
 	if c.closed {
 		return nil
 	}
 	_ = c.agree(closing, nil) // It fails by design.
 	c.closed = true
 	return c.mpi.Close()
-}
-
-func (c *Comm) lock() (unlock func()) {
-	c.mu.Lock()
-	return c.mu.Unlock
 }

@@ -13,6 +13,8 @@ import (
 var (
 	// ErrClosed reports use of a Comm after Close.
 	ErrClosed = errors.New("cluster: the communicator is closed")
+	// ErrBusy reports a collective call during another on the same Comm.
+	ErrBusy = errors.New("cluster: the communicator is in another collective call; let that return first")
 	// ErrLeft reports that a rank closed its Comm while others still needed it.
 	ErrLeft = errors.New("it has left the job; its own output may say why")
 	// ErrMismatch reports ranks whose programs, or collective calls, differ.
@@ -22,8 +24,9 @@ var (
 // RankError is a failure on one rank, as every rank sees it.
 //
 // Its text is the same everywhere, and so is what errors.Is and errors.As find
-// of this module's errors and of the context package's. Errors of other types
-// reach the other ranks as text.
+// of the errors of this package, cuda, device, memmgr, graphexec, dense and
+// context, except for a *cuda.Error and a *graphexec.RunError. Others reach the
+// other ranks as text.
 type RankError struct {
 	Rank int
 	Err  error

@@ -22,9 +22,10 @@ import (
 // sentinels are the errors that keep their identity between ranks.
 var sentinels = []error{
 	context.Canceled, context.DeadlineExceeded, fs.ErrNotExist, fs.ErrPermission, hostmem.ErrExhausted,
-	ErrMismatch, ErrLeft, dense.ErrShape, dense.ErrAliased, graphexec.ErrInvalid,
-	memmgr.ErrClosed, memmgr.ErrBusy, memmgr.ErrInvalid, memmgr.ErrNotFound, device.ErrUnknown, device.ErrClosed,
-	cuda.ErrDeviceLost, cuda.ErrOutOfMemory, cuda.ErrNoDriver, cuda.ErrNoDevice, cuda.ErrOldDriver,
+	ErrMismatch, ErrLeft, ErrBusy, ErrClosed, dense.ErrShape, dense.ErrAliased,
+	graphexec.ErrInvalid, graphexec.ErrClosed, graphexec.ErrBusy, graphexec.ErrStale, graphexec.ErrProfile,
+	memmgr.ErrClosed, memmgr.ErrBusy, memmgr.ErrInvalid, memmgr.ErrNotFound, device.ErrUnknown, device.ErrClosed, device.ErrBusy,
+	cuda.ErrDeviceLost, cuda.ErrOutOfMemory, cuda.ErrNoDriver, cuda.ErrNoDevice, cuda.ErrOldDriver, cuda.ErrResident, cuda.ErrClosed,
 }
 
 // mostText bounds an error's text on the wire.

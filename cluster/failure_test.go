@@ -214,6 +214,7 @@ func TestMistakesAreEveryRanksError(t *testing.T) {
 		buffer, _ := errors.AsType[*cluster.BufferError](run(copyTask(y, x, noHook), cluster.Buffer(int64(10*r.Rank()))))
 		assert.Equal(t, &cluster.BufferError{Buffer: 10, Minimum: 1024}, buffer)
 		assert.ErrorContains(t, run(copyTask(y, x, noHook), cluster.Network(0, 0)), "network")
+		assert.ErrorIs(t, run(copyTask(y, x, noHook), nil), graphexec.ErrInvalid)
 
 		_, err := cluster.Alloc[byte](mem, "z", 1, 2)
 		assert.ErrorIs(t, err, memmgr.ErrInvalid)
@@ -229,6 +230,22 @@ func TestMistakesAreEveryRanksError(t *testing.T) {
 			require.NoError(t, m.Close())
 		}
 		assert.ErrorIs(t, r.requireSame(t, m.Gather(t.Context(), randomDense(4, 4, 1))), memmgr.ErrClosed)
+	})
+}
+
+func TestATaskFindsItsCommBusy(t *testing.T) {
+	onRanks(t, 2, "cpu", func(t *testing.T, r rank) {
+		mem := r.manager(t)
+		x := must(cluster.Alloc[byte](mem, "x", 1, 0))(t)
+		_, err := r.carousel(t, 8, 1, func(id int) error {
+			_, runErr := cluster.NewProgram(mem).Run(t.Context())
+			_, fetchErr := cluster.Fetch(t.Context(), mem, x)
+			for _, err := range []error{runErr, fetchErr, r.Agree(nil), r.Close()} {
+				assert.ErrorIs(t, err, cluster.ErrBusy)
+			}
+			return r.Sum(make([]float64, id))
+		}).Run(t.Context())
+		assert.ErrorIs(t, r.requireSame(t, err), cluster.ErrBusy)
 	})
 }
 

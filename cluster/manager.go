@@ -121,7 +121,10 @@ func Fetch[T any](ctx context.Context, m *Manager, a *memmgr.Array[T]) ([]T, err
 // transfer is a whole collective call that moves data between hosts. local is
 // this rank's reason not to start.
 func (c *Comm) transfer(ctx context.Context, call string, local error, f func(s *mpi.Session) error) error {
-	defer c.lock()()
+	if !c.mu.TryLock() {
+		return ErrBusy
+	}
+	defer c.mu.Unlock()
 	if err := c.agree(call, local); err != nil {
 		return err
 	}

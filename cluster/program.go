@@ -42,12 +42,19 @@ func (p *Program) Add(t graphexec.Task) int {
 // may leave any array that the program writes incomplete.
 func (p *Program) Run(ctx context.Context, opts ...Option) (*Report, error) {
 	c, start := p.mem.comm, time.Now()
-	defer c.lock()()
+	if !c.mu.TryLock() {
+		return nil, ErrBusy
+	}
+	defer c.mu.Unlock()
 	set := settings{network: distribute.DefaultNetwork}
-	for _, apply := range opts {
+	o, err := p.outline()
+	for i, apply := range opts {
+		if apply == nil {
+			err = invalid("option %d is nil", i)
+			break
+		}
 		apply(&set)
 	}
-	o, err := p.outline()
 	job, err := p.negotiate(o, &set, cmp.Or(err, ctx.Err()))
 	if err != nil {
 		return nil, err

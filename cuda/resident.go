@@ -12,7 +12,9 @@ import (
 // forever. So until end, memory that is closed or unpinned is released later, and
 // whatever would load code fails with [ErrResident]: a new module, the first
 // lookup of a kernel, and the toolkit's libraries. This holds for every Device
-// on the same GPU. Calls may nest, and end is idempotent.
+// on the same GPU. Calls may nest, and end is idempotent. It first waits for such
+// calls that have begun, so the functions given to [Device.OpenLibrary] and
+// [Stream.CallLibrary] must not call it.
 //
 // multiprocessors is how many the kernel occupies. If those of all resident kernels
 // come to more than the GPU has, this one could never start, and the error wraps

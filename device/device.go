@@ -115,9 +115,10 @@ func (d *Device) Memory() (free, total int64, err error) {
 // Close releases the device and all library memory that was allocated through
 // it. It is idempotent. During a run it does nothing and returns ErrBusy.
 func (d *Device) Close() error {
-	err := lifetime.End(d)
-	if d.gpu == nil || errors.Is(err, ErrBusy) {
-		return err
-	}
-	return errors.Join(err, d.gpu.Close())
+	return lifetime.End(d, func() error {
+		if d.gpu == nil {
+			return nil
+		}
+		return d.gpu.Close()
+	})
 }

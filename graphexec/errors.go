@@ -16,6 +16,8 @@ var (
 	ErrInvalid = errors.New("graphexec: invalid program")
 	// ErrClosed reports use of a Graph after Close.
 	ErrClosed = errors.New("graphexec: the graph is closed")
+	// ErrBusy reports a call on a Graph that is running.
+	ErrBusy = errors.New("graphexec: the graph is running; let that call return first, and cancel its context to stop it")
 	// ErrStale reports that an array of a Graph was resized, prefetched or
 	// offloaded after Compile.
 	ErrStale = errors.New("graphexec: an array has moved since Compile; compile again")

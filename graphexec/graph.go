@@ -15,10 +15,12 @@ import (
 )
 
 // Graph is a compiled program. It holds its budget of device memory until
-// Close. Its methods may be called from any goroutine, and run one at a time,
-// so its own callbacks must not call them.
+// Close. Its methods may be called from any goroutine, but do not wait for one
+// another: during a Launch or a Repeat, and so in the graph's own callbacks,
+// those two and Close do nothing and return [ErrBusy].
 type Graph struct {
-	mu      sync.Mutex
+	mu      sync.Mutex // Guards inUse, and is held throughout Close.
+	inUse   bool       // A call of use has the other fields to itself.
 	job     *job
 	x       *executable // Of the form that was last used.
 	pins    []*cuda.Pin
@@ -108,14 +110,32 @@ func (g *Graph) drop() error {
 	return x.close()
 }
 
-// use calls run with the arrays leased and the executable of the form f.
-func (g *Graph) use(ctx context.Context, f form, run func(*executable) (*Report, error)) (*Report, error) {
+func (g *Graph) enter() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	j := g.job
-	if j == nil {
-		return nil, ErrClosed
+	switch {
+	case g.inUse:
+		return ErrBusy
+	case g.job == nil:
+		return ErrClosed
 	}
+	g.inUse = true
+	return nil
+}
+
+func (g *Graph) leave() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.inUse = false
+}
+
+// use calls run with the arrays leased and the executable of the form f.
+func (g *Graph) use(ctx context.Context, f form, run func(*executable) (*Report, error)) (*Report, error) {
+	if err := g.enter(); err != nil {
+		return nil, err
+	}
+	defer g.leave()
+	j := g.job
 	layouts, release, err := j.table.Lease(j.records, j.written)
 	if err != nil {
 		return nil, err
@@ -144,11 +164,14 @@ func (g *Graph) Launch(ctx context.Context) (*Report, error) {
 	return g.use(ctx, once, func(x *executable) (*Report, error) { return x.launch(ctx) })
 }
 
-// Close frees the graph's memory and unpins its homes. It waits for a launch in
-// progress, and is idempotent.
+// Close frees the graph's memory and unpins its homes. It is idempotent. During
+// a launch it does nothing and returns [ErrBusy].
 func (g *Graph) Close() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if g.inUse {
+		return ErrBusy
+	}
 	errs := []error{g.drop()}
 	for _, pin := range g.pins {
 		errs = append(errs, pin.Close())

@@ -3,6 +3,7 @@ package graphexec_test
 import (
 	"bytes"
 	"context"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -162,6 +163,38 @@ func TestGraphMisuse(t *testing.T) {
 			idle.prog.Add(both(idle.task(0, 0), func() error { return nil }))
 			_, err = idle.prog.Compile(t.Context())
 			require.ErrorContains(t, err, "task 1 (\"increment\"): invalid program: its GPU function put no work")
+		}
+	})
+}
+
+func TestAGraphsCallbacksFindItBusy(t *testing.T) {
+	onEveryDevice(t, func(t *testing.T, b bench) {
+		for _, opts := range [][]graphexec.Option{nil, {graphexec.OnStreams()}} {
+			var g *graphexec.Graph
+			var callers sync.Map
+			reenter := func(caller string) {
+				if g == nil { // Compile is capturing.
+					return
+				}
+				callers.Store(caller, true)
+				for _, err := range []error{failure(g.Launch(t.Context())), failure(g.Repeat(t.Context(), 1, nil)), g.Close()} {
+					assert.ErrorIs(t, err, graphexec.ErrBusy, caller)
+				}
+				assert.NotNil(t, g.Report().Plan)
+			}
+			c := newCounters(t, b, 1, 8)
+			task, inner := c.task(0, 0), c.task(0, 0)
+			task.CPU = func(t *graphexec.CPU) error { reenter("task"); return inner.CPU(t) }
+			task.GPU = func(t *graphexec.GPU) error { reenter("task"); return inner.GPU(t) }
+			c.prog.Add(task)
+			g = c.compile(t, append(opts, graphexec.Progress(func(int, int) { reenter("progress") }))...)
+			require.NoError(t, failure(g.Repeat(t.Context(), 2, &graphexec.Until{Done: func(memmgr.Resolver) bool { reenter("test"); return false }})))
+			require.NoError(t, failure(g.Launch(t.Context())))
+			c.requireAll(t, 3)
+			for _, caller := range []string{"task", "progress", "test"} {
+				_, called := callers.Load(caller)
+				assert.True(t, called, caller)
+			}
 		}
 	})
 }

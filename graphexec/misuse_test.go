@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cuflume/cuflume/cuda"
+	"github.com/cuflume/cuflume/device"
 	"github.com/cuflume/cuflume/graphexec"
 	"github.com/cuflume/cuflume/internal/cudatest"
 	"github.com/cuflume/cuflume/internal/devicetest"
@@ -146,5 +147,19 @@ func TestPinMayCloseDuringARun(t *testing.T) {
 		}))
 		require.NoError(t, err)
 		c.requireAll(t, 2)
+	})
+}
+
+func TestAResourceMayCallItsDeviceAsItCloses(t *testing.T) {
+	onDouble(t, func(t *testing.T, b bench, _ *cudatest.Driver) {
+		resource := graphexec.Resource[closerFunc]{Open: func(*cuda.Stream) (closerFunc, error) {
+			return func() error {
+				assert.NoError(t, b.dev.Close())
+				_, _, err := b.dev.Memory()
+				return err
+			}, nil
+		}}
+		require.NoError(t, resource.Borrow(b.dev, func(closerFunc) error { return nil }))
+		assert.ErrorIs(t, b.dev.Close(), device.ErrClosed)
 	})
 }

@@ -23,7 +23,8 @@ type Report struct {
 
 // Runner runs one operation many times. It keeps its plan, its device memory
 // and its constants from run to run, and reads and writes the arrays' slices
-// in place. Its runs take turns.
+// in place. During a run, and so in the operation's functions, Run and Close do
+// nothing and return [graphexec.ErrBusy].
 type Runner struct {
 	budget    Budget
 	schedule  Schedule
@@ -144,7 +145,9 @@ func (r *Runner) Schedule() Schedule { return r.schedule }
 
 // Run runs every tile, and returns when all results are in the arrays' slices.
 func (r *Runner) Run(ctx context.Context) (*Report, error) {
-	r.running.Lock()
+	if !r.running.TryLock() {
+		return nil, graphexec.ErrBusy
+	}
 	defer r.running.Unlock()
 	r.ctx = ctx
 	engine, err := r.graph.Launch(ctx)
@@ -155,4 +158,10 @@ func (r *Runner) Run(ctx context.Context) (*Report, error) {
 }
 
 // Close frees the device memory and unpins the slices. It is idempotent.
-func (r *Runner) Close() error { return errors.Join(r.graph.Close(), r.mem.Close()) }
+func (r *Runner) Close() error {
+	err := r.graph.Close()
+	if errors.Is(err, graphexec.ErrBusy) {
+		return err
+	}
+	return errors.Join(err, r.mem.Close())
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cuflume/cuflume/device"
+	"github.com/cuflume/cuflume/graphexec"
 	"github.com/cuflume/cuflume/internal/devicetest"
 )
 
@@ -212,6 +213,25 @@ func TestFailureInATile(t *testing.T) {
 	_, err = Run(t.Context(), dev, op, Config{})
 	assert.ErrorContains(t, err, `"stranger" is not among the operation's Arrays`)
 	assert.ErrorIs(t, err, ErrInvalid)
+}
+
+func TestATileFindsItsRunnerBusy(t *testing.T) {
+	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
+		var r *Runner
+		op := moving(Halo{}, []Operand{Update("x", counting(surfaces))}, func(Tile) []move {
+			_, err := r.Run(t.Context())
+			assert.ErrorIs(t, err, graphexec.ErrBusy)
+			assert.ErrorIs(t, r.Close(), graphexec.ErrBusy)
+			return nil
+		})
+		r, err := NewRunner(t.Context(), dev, op, Config{})
+		require.NoError(t, err)
+		for range 2 {
+			_, err = r.Run(t.Context())
+			require.NoError(t, err)
+		}
+		assert.NoError(t, r.Close())
+	})
 }
 
 func TestFootprintRefusesMisfitOperands(t *testing.T) {

@@ -78,28 +78,37 @@ func PutBack(o Owner, c io.Closer) {
 func Discard(o Owner, c io.Closer) error {
 	s := o.state()
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	i := slices.Index(s.owned, c)
+	if i >= 0 {
+		s.owned = slices.Delete(s.owned, i, i+1)
+	}
+	s.mu.Unlock() // Closing calls the user's code, which may come back here.
 	if i < 0 {
 		return nil
 	}
-	s.owned = slices.Delete(s.owned, i, i+1)
 	return c.Close()
 }
 
-// End closes everything that o keeps or has lent, and refuses later calls of
-// Enter. It returns ErrBusy, and changes nothing, while someone has entered.
-func End(o Owner) error {
+// End refuses later calls of Enter, closes everything that o keeps or has lent,
+// and then calls last. Only the first End does so. It returns ErrBusy, and
+// changes nothing, while someone has entered.
+func End(o Owner, last func() error) error {
 	s := o.state()
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.users > 0 {
+	busy, ended, owned := s.users > 0, s.closed, s.owned
+	if !busy {
+		s.closed, s.owned, s.idle = true, nil, nil
+	}
+	s.mu.Unlock() // As in Discard.
+	switch {
+	case busy:
 		return ErrBusy
+	case ended:
+		return nil
 	}
 	var errs []error
-	for _, c := range s.owned {
+	for _, c := range owned {
 		errs = append(errs, c.Close())
 	}
-	s.closed, s.owned, s.idle = true, nil, nil
-	return errors.Join(errs...)
+	return errors.Join(append(errs, last())...)
 }
