@@ -8,13 +8,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/cuflume/cuflume/internal/textio"
+	"github.com/cuflume/cuflume/internal/jsonfile"
 )
 
-const (
-	profileVersion  = 1
-	maxProfileBytes = 64 << 20
-)
+var profileFormat = jsonfile.Format{Version: 1, MaxBytes: 64 << 20}
 
 // ErrProfile reports a profile that is malformed or holds impossible figures.
 var ErrProfile = errors.New("graphexec: invalid profile")
@@ -61,33 +58,38 @@ func (p *Profile) Write(w io.Writer) error {
 	}
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", " ")
-	return encoder.Encode(profileFile{profileVersion, &saved})
+	return encoder.Encode(profileFile{profileFormat.Version, &saved})
 }
 
 // ReadProfile reads what [Profile.Write] wrote, in this or an earlier release.
 // It refuses more than 64 MiB.
 func ReadProfile(r io.Reader) (*Profile, error) {
-	data, err := io.ReadAll(io.LimitReader(textio.NewReader(r), maxProfileBytes+1))
+	type totalsRecord struct {
+		Count   jsonfile.Whole `json:"count"`
+		Seconds float64        `json:"seconds"`
+		Flops   float64        `json:"flops"`
+		Bytes   float64        `json:"bytes"`
+	}
+	p := &Profile{Tasks: map[string]TaskTotals{}}
+	err := profileFormat.Read(r,
+		jsonfile.Field{Name: "device", Read: jsonfile.Into(&p.Device), Optional: true},
+		jsonfile.Field{Name: "load_bytes_per_second", Read: jsonfile.Into(&p.LoadBytesPerSecond), Optional: true},
+		jsonfile.Field{Name: "store_bytes_per_second", Read: jsonfile.Into(&p.StoreBytesPerSecond), Optional: true},
+		jsonfile.Field{Name: "tasks", Read: jsonfile.Map(func(name string, t *totalsRecord) error {
+			if _, taken := p.Tasks[name]; taken {
+				return errors.New("the name appears twice")
+			}
+			p.Tasks[name] = TaskTotals{int(t.Count), t.Seconds, t.Flops, t.Bytes}
+			return nil
+		})},
+	)
 	if err != nil {
-		return nil, fmt.Errorf("graphexec: reading a profile: %w", err)
-	}
-	if len(data) > maxProfileBytes {
-		return nil, fmt.Errorf("%w: it is larger than 64 MiB", ErrProfile)
-	}
-	file := profileFile{Profile: &Profile{}}
-	if err := json.Unmarshal(data, &file); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrProfile, err)
 	}
-	if file.Version != profileVersion {
-		return nil, fmt.Errorf("%w: its version is %d, and this release reads version %d", ErrProfile, file.Version, profileVersion)
-	}
-	if file.Tasks == nil {
-		return nil, fmt.Errorf("%w: it has no \"tasks\"", ErrProfile)
-	}
-	if err := file.validate(); err != nil {
+	if err := p.validate(); err != nil {
 		return nil, err
 	}
-	return file.Profile, nil
+	return p, nil
 }
 
 func (p *Profile) validate() error {

@@ -35,9 +35,12 @@ func TestVersion1ProfileScalesToAnotherSize(t *testing.T) {
 
 func TestReadProfileNamesTheFault(t *testing.T) {
 	for text, want := range map[string]string{
-		``:                         "unexpected end",
-		`{"version":2,"tasks":{}}`: "version is 2",
-		`{"version":1}`:            `no "tasks"`,
+		``:                         "the file is empty",
+		`{"version":2,"tasks":{}}`: "reads version 1, not 2",
+		`{"version":1}`:            `"tasks" is missing`,
+		`{"version":1,"tasks":[]}`: "tasks: expected a JSON object",
+		"{\"version\":1,\n\"tasks\":{\"x\":{\"count\":1.5}}}":  "line 2: tasks: x: count: expected a whole number, found 1.5",
+		`{"version":1,"tasks":{"x":{"count":1},"x":{}}}`:       "x: the name appears twice",
 		`{"version":1,"tasks":{"x":{"count":1,"seconds":-1}}}`: `task "x"`,
 		`{"version":1,"tasks":{},"load_bytes_per_second":-1}`:  "link",
 	} {
@@ -45,6 +48,19 @@ func TestReadProfileNamesTheFault(t *testing.T) {
 		require.ErrorIs(t, err, graphexec.ErrProfile)
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestEveryReaderTakesTheSameSpellings(t *testing.T) {
+	profile, err := graphexec.ReadProfile(strings.NewReader(`{"Version":1.0,"note":[],"TASKS":{"x":{"Count":2e0}}}`))
+	require.NoError(t, err)
+	assert.Equal(t, 2, profile.Tasks["x"].Count)
+	p, err := plan.ReadPlan(strings.NewReader(`{"Version":1.0,"note":[],"STEPS":[],"arena_bytes":2e0}`))
+	require.NoError(t, err)
+	assert.EqualValues(t, 2, p.ArenaBytes)
+	w, err := plan.ReadWorkload(strings.NewReader(`{"Version":1.0,"note":[],"TASKS":[],"arrays":[{"name":"x","Bytes":2e0}],
+		"link":{"load_bytes_per_second":1,"store_bytes_per_second":1}}`))
+	require.NoError(t, err)
+	assert.EqualValues(t, 2, w.Arrays[0].Bytes)
 }
 
 func TestSmallRunDrivesALargeOne(t *testing.T) {

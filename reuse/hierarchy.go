@@ -3,10 +3,10 @@ package reuse
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"io"
 	"strings"
 
+	"github.com/cuflume/cuflume/internal/jsonfile"
 	"github.com/cuflume/cuflume/internal/textio"
 )
 
@@ -78,14 +78,20 @@ func ReadHierarchy(r io.Reader) (*Hierarchy, error) {
 	if err != nil {
 		return nil, err
 	}
+	type levelRecord struct {
+		Level
+		Capacity jsonfile.Whole `json:"capacity_bytes"`
+		Buffers  jsonfile.Whole `json:"buffers"`
+	}
 	file := struct {
-		Version int `json:"version"`
+		Version jsonfile.Whole `json:"version"`
 		Hierarchy
+		Levels []levelRecord `json:"levels"`
 	}{Version: 1}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&file); err != nil {
-		return nil, fmt.Errorf("not the JSON form of a hierarchy: %w", err)
+		return nil, invalid("not the JSON form of a hierarchy: %v", jsonfile.Plainly(err))
 	}
 	if _, err := decoder.Token(); err != io.EOF {
 		return nil, invalid("more text follows the hierarchy's JSON object")
@@ -93,8 +99,9 @@ func ReadHierarchy(r io.Reader) (*Hierarchy, error) {
 	if file.Version != 1 {
 		return nil, invalid("the hierarchy has version %d, and this release reads version 1", file.Version)
 	}
-	for i := range file.Levels {
-		file.Levels[i].Buffers = file.Levels[i].buffers()
+	for _, l := range file.Levels {
+		l.Level.Capacity, l.Level.Buffers = int64(l.Capacity), cmp.Or(int(l.Buffers), defaultBuffers)
+		file.Hierarchy.Levels = append(file.Hierarchy.Levels, l.Level)
 	}
 	if err := file.validate(); err != nil {
 		return nil, err

@@ -44,7 +44,13 @@ func TestReadHierarchy(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, reuse.Level{Name: "SRAM", Capacity: 256 << 10, BytesPerSecond: 1e12, PicojoulesPerByte: 1, Buffers: 2}, h.Levels[0])
 
+	reals, err := reuse.ReadHierarchy(strings.NewReader(strings.NewReplacer(`: 1,`, `: 1.0,`, `262144`, `2.62144e5, "buffers": 2.0`).Replace(hierarchyV1)))
+	require.NoError(t, err)
+	assert.Equal(t, h, reals)
+
 	for _, c := range [][3]string{
+		{`262144`, `0.5`, "levels.capacity_bytes: expected a whole number, found 0.5"},
+		{`5e10`, `"fast"`, "levels.bytes_per_second: expected a finite number"},
 		{`"version": 1`, `"version": 2`, "version 2"},
 		{`"capacity_bytes": 262144`, `"capacity": 262144`, `unknown field "capacity"`},
 		{`262144`, `0`, "the capacity of SRAM is 0"},
@@ -57,6 +63,7 @@ func TestReadHierarchy(t *testing.T) {
 	} {
 		_, err := reuse.ReadHierarchy(strings.NewReader(strings.Replace(hierarchyV1, c[0], c[1], 1)))
 		assert.ErrorContains(t, err, c[2])
+		assert.ErrorIs(t, err, reuse.ErrInvalid)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/cuflume/cuflume/internal/jsonfile"
 )
 
 const maxSteps = 4 * maxItems
@@ -27,13 +29,10 @@ type (
 // syntax: pass the plan to [Check] with its workload before any other use.
 func ReadPlan(in io.Reader) (*Plan, error) {
 	var p Plan
-	f, err := newFileReader(in)
-	if err == nil {
-		err = f.object([]field{
-			{"arena_bytes", func() error { return f.decoder.Decode((*whole)(&p.ArenaBytes)) }},
-			{"steps", func() error { return readList(f, maxSteps, p.addRecord) }},
-		})
-	}
+	err := fileFormat.Read(in,
+		jsonfile.Field{Name: "arena_bytes", Read: jsonfile.Into((*whole)(&p.ArenaBytes))},
+		jsonfile.Field{Name: "steps", Read: jsonfile.List(maxSteps, p.addRecord)},
+	)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrInvalidPlan, err)
 	}
@@ -73,7 +72,7 @@ func converted[To, From int | whole](from []From) []To {
 // Write writes the plan as JSON.
 func (p *Plan) Write(out io.Writer) error {
 	f := newFileWriter(out)
-	f.printf(`{"version": %d, "arena_bytes": %d`, formatVersion, p.ArenaBytes)
+	f.printf(`{"version": %d, "arena_bytes": %d`, fileFormat.Version, p.ArenaBytes)
 	f.list("steps", len(p.Steps), func(i int) any {
 		s := &p.Steps[i]
 		r := stepRecord{Op: s.Op.String(), Places: make([]placeRecord, len(s.Places)), After: converted[whole](s.After)}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/cuflume/cuflume/internal/jsonfile"
 )
 
 // In a file, arrays are referred to by name. Pointers tell a missing field from a zero.
@@ -38,10 +40,6 @@ func ReadWorkload(in io.Reader) (*Workload, error) {
 }
 
 func readWorkload(in io.Reader) (*Workload, error) {
-	f, err := newFileReader(in)
-	if err != nil {
-		return nil, err
-	}
 	var (
 		w        Workload
 		index    = map[string]int{}
@@ -66,11 +64,11 @@ func readWorkload(in io.Reader) (*Workload, error) {
 		tasks = append(tasks, *t)
 		return nil
 	}
-	if err := f.object([]field{
-		{"link", func() error { return f.decoder.Decode(&w.Link) }},
-		{"arrays", func() error { return readList(f, maxItems, addArray) }},
-		{"tasks", func() error { return readList(f, maxItems, addTask) }},
-	}); err != nil {
+	if err := fileFormat.Read(in,
+		jsonfile.Field{Name: "link", Read: jsonfile.Into(&w.Link)},
+		jsonfile.Field{Name: "arrays", Read: jsonfile.List(maxItems, addArray)},
+		jsonfile.Field{Name: "tasks", Read: jsonfile.List(maxItems, addTask)},
+	); err != nil {
 		return nil, err
 	}
 
@@ -121,7 +119,7 @@ func (w *Workload) Write(out io.Writer) error {
 		return list
 	}
 	f := newFileWriter(out)
-	f.printf("{\"version\": %d,\n\"link\": ", formatVersion)
+	f.printf("{\"version\": %d,\n\"link\": ", fileFormat.Version)
 	f.value(w.Link)
 	f.list("arrays", len(w.Arrays), func(i int) any {
 		a := &w.Arrays[i]
