@@ -202,9 +202,6 @@ func (j *job) describe() error {
 	}
 	costs := newCostModel(j.dev, j.profile)
 	w.Link = costs.link
-	// An empty array keeps receives and sends in order. Where nothing reorders
-	// the tasks, each kind has its own, and so never waits for the other.
-	tokens, duplex := map[bool]int{}, j.inOrder && !j.stress
 	for id := range j.tasks {
 		t, described := &j.tasks[id], &w.Tasks[id]
 		for _, array := range slices.Concat(described.Reads, described.Writes) {
@@ -215,23 +212,32 @@ func (j *job) describe() error {
 			t.scratch = addArray(plan.Array{Name: "scratch of task " + strconv.Itoa(id), Bytes: t.Scratch})
 			described.Writes = append(described.Writes, t.scratch)
 		}
-		if t.streams {
-			kind := duplex && t.sink != nil
-			token, made := tokens[kind]
-			if !made {
-				token = addArray(plan.Array{Name: "order of receives and sends"})
-				tokens[kind] = token
-			} else {
-				described.Reads = append(described.Reads, token)
-			}
-			described.Writes = append(described.Writes, token)
-		}
 		t.arrays = distinct(slices.Concat(described.Reads, described.Writes))
+	}
+	if slices.ContainsFunc(j.tasks, func(t boundTask) bool { return t.streams }) {
+		j.orderStreams(addArray(plan.Array{Name: "order of receives", Resident: true}), addArray(plan.Array{Name: "order of sends", Resident: true}))
 	}
 	if err := w.Validate(); err != nil {
 		return invalid("%s", strings.TrimPrefix(err.Error(), plan.ErrInvalidWorkload.Error()+": "))
 	}
 	return nil
+}
+
+// orderStreams keeps receives and sends in order by two empty arrays. Where the
+// tasks keep the order written, each kind writes only its own, and so never
+// waits for the other. The arrays have no place, so a plan fits either way as
+// long as it has the waits.
+func (j *job) orderStreams(receives, sends int) {
+	apart := j.keepsOrder()
+	for id := range j.tasks {
+		t, described := &j.tasks[id], &j.workload.Tasks[id]
+		if t.source != nil || t.sink != nil && !apart {
+			described.Writes = append(described.Writes, receives)
+		}
+		if t.sink != nil {
+			described.Writes = append(described.Writes, sends)
+		}
+	}
 }
 
 // lasts reports whether an array has a value between runs.

@@ -1,6 +1,9 @@
 package graphexec
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/cuflume/cuflume/device"
 	"github.com/cuflume/cuflume/graphexec/plan"
 )
@@ -30,6 +33,12 @@ type ordering struct {
 	inOrder bool
 	orderOf *plan.Plan
 	given   *plan.Plan
+}
+
+// keepsOrder reports whether the tasks are known to run in the order written.
+func (o ordering) keepsOrder() bool {
+	p := cmp.Or(o.orderOf, o.given)
+	return o.inOrder || p != nil && slices.IsSorted(p.Order())
 }
 
 // Budget limits the device memory that a run adds: the arena, the lanes'

@@ -37,11 +37,11 @@ func (p *Program) Stage() { p.stages = append(p.stages, len(p.tasks)) }
 // Receive appends a task that sets a to the next a.Bytes() bytes of r, so that
 // data can come from a file or another process without having a home.
 //
-// Receives and sends are planned in the order written; with [InOrder], neither
-// kind waits for the other, and the plan suits no run without it. One goroutine
-// makes all the reads, possibly well ahead of their tasks, and another all the
-// writes. A failed or cancelled run waits for the calls that it has begun. Neither
-// can be part of a CUDA graph: compile such a program with [OnStreams].
+// Receives and sends are planned in the order written; with [InOrder], or a plan
+// made with it, neither kind waits for the other. One goroutine makes all the
+// reads, possibly well ahead of their tasks, and another all the writes. A failed
+// or cancelled run waits for the calls that it has begun. Neither can be part of
+// a CUDA graph: compile such a program with [OnStreams].
 func (p *Program) Receive(a memmgr.Handle, r io.Reader) int {
 	return p.Add(Task{Name: "receive", Uses: []memmgr.Use{{Array: a, Mode: memmgr.Write}}, streams: true, source: r})
 }
@@ -53,8 +53,9 @@ func (p *Program) Send(a memmgr.Handle, w io.Writer) int {
 }
 
 // Workload returns the program without its code: enough to plan it on any
-// machine. Of the options, only [WithProfile] matters. Arrays whose names
-// repeat get a suffix, and each task's scratch memory is an array.
+// machine. Of the options, only [WithProfile] matters, and the choice of order
+// if the program both receives and sends. Arrays whose names repeat get a
+// suffix, and each task's scratch memory is an array.
 func (p *Program) Workload(opts ...Option) (*plan.Workload, error) {
 	j, release, err := p.bind(opts)
 	if err != nil {

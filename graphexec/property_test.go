@@ -72,6 +72,12 @@ func TestRunEqualsSequentialExecution(t *testing.T) {
 			loaded, stored := report.Plan.Traffic(report.Workload)
 			require.Equal(t, []int64{loaded, stored, minimum}, []int64{report.LoadedBytes, report.StoredBytes, report.MinimumBytes})
 			require.LessOrEqual(t, report.PeakBytes, budget)
+
+			again, err := m.record(b)
+			require.NoError(t, err)
+			defer again.mem.Close()
+			require.NoError(t, failure(again.prog.Run(t.Context(), append(drawOptions(t), graphexec.WithPlan(report.Plan))...)))
+			again.requireState(t, m.sequential(1))
 		})
 	})
 }

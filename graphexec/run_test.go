@@ -6,12 +6,14 @@ import (
 	"errors"
 	"io"
 	"math"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -282,6 +284,49 @@ func TestSpilledTemporariesShareHostMemory(t *testing.T) {
 
 		_, err = c.prog.Run(t.Context())
 		require.ErrorIs(t, err, io.EOF)
+	})
+}
+
+// duplex returns a program that sends one array and then receives another.
+func duplex(t *testing.T, b bench, r io.Reader, w io.Writer) *counters {
+	c := newCounters(t, b, 2, 1)
+	c.prog.Send(c.arrays[0], w)
+	c.prog.Receive(c.arrays[1], r)
+	task := c.task(1, 0)
+	task.Scratch = 1
+	c.prog.Add(task)
+	return c
+}
+
+func TestPlanInOrderKeepsReceivesApartFromSends(t *testing.T) {
+	onEveryDevice(t, func(t *testing.T, b bench) {
+		// The send ends only when the receive has taken its bytes.
+		r, w := io.Pipe()
+		defer time.AfterFunc(time.Minute, func() { w.CloseWithError(os.ErrDeadlineExceeded) }).Stop()
+		c := duplex(t, b, r, w)
+		first, err := c.prog.Run(t.Context(), graphexec.InOrder())
+		require.NoError(t, err)
+		for i, opt := range []graphexec.Option{graphexec.WithPlan(first.Plan), graphexec.WithOrder(first.Plan)} {
+			c.data[0][0] = uint32(10 * i)
+			require.NoError(t, failure(c.prog.Run(t.Context(), opt)))
+			assert.Equal(t, c.data[0][0]+1, c.data[1][0])
+		}
+	})
+}
+
+func TestPlansWithReceivesAndSendsCanBeReused(t *testing.T) {
+	onEveryDevice(t, func(t *testing.T, b bench) {
+		var queue bytes.Buffer
+		inOrder, err := duplex(t, b, strings.NewReader("four"), io.Discard).prog.Run(t.Context(), graphexec.InOrder())
+		require.NoError(t, err)
+		free, err := duplex(t, b, strings.NewReader("four"), io.Discard).prog.Run(t.Context())
+		require.NoError(t, err)
+		for seed := range uint64(8) {
+			c := duplex(t, b, strings.NewReader("\x07\x00\x00\x00"), &queue)
+			require.NoError(t, failure(c.prog.Run(t.Context(), graphexec.WithPlan([]*graphexec.Report{inOrder, free}[seed%2].Plan), graphexec.Stress(seed))))
+			assert.EqualValues(t, 8, c.data[1][0])
+		}
+		assert.Equal(t, 8*4, queue.Len())
 	})
 }
 

@@ -76,12 +76,27 @@ func (j *job) newSchedule(p *plan.Plan, lanes laneCount) *schedule {
 	var rng *rand.Rand
 	if j.stress {
 		rng = rand.New(rand.NewPCG(j.seed, 0))
+		s.chainStreams(j)
 		s.shuffle(rng)
 	}
 	s.laySpills(j)
 	s.assignLanes(j, lanes, rng)
 	s.findWaits()
 	return s
+}
+
+// chainStreams makes each receive and send wait for the one before. Whoever is
+// at their other ends may count on their being issued in that order.
+func (s *schedule) chainStreams(j *job) {
+	last := -1
+	for i := range s.steps {
+		if st := &s.steps[i]; st.Op == plan.Run && j.tasks[st.Task].streams {
+			if last >= 0 {
+				st.After = append(slices.Clip(st.After), last)
+			}
+			last = i
+		}
+	}
 }
 
 // shuffle lists the steps in a random order that the plan allows.
