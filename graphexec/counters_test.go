@@ -21,7 +21,7 @@ type counters struct {
 	arrays []*memmgr.Array[uint32]
 }
 
-func newCounters(t *testing.T, b bench, count, length int) *counters {
+func newCounters(t testing.TB, b bench, count, length int) *counters {
 	c := &counters{bench: b, mem: memmgr.New(b.dev)}
 	t.Cleanup(func() { assert.NoError(t, c.mem.Close()) })
 	c.prog = graphexec.NewProgram(c.mem)

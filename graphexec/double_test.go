@@ -231,3 +231,18 @@ func TestLanesGetTheirOwnWorkspaces(t *testing.T) {
 		})
 	})
 }
+
+func TestLaunchOnStreamsFollowsThePins(t *testing.T) {
+	onDouble(t, func(t *testing.T, b bench, _ *cudatest.Driver) {
+		c := newCounters(t, b, 3, 64).sweep(1)
+		g := c.compile(t, graphexec.OnStreams())
+		for _, data := range c.data {
+			pin, err := b.dev.CUDA().Pin(cuda.Bytes(data))
+			require.NoError(t, err)
+			require.NoError(t, failure(g.Launch(t.Context())))
+			require.NoError(t, pin.Close())
+			require.NoError(t, failure(g.Launch(t.Context())))
+		}
+		c.requireAll(t, 6)
+	})
+}

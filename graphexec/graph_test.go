@@ -13,7 +13,7 @@ import (
 	"github.com/cuflume/cuflume/memmgr"
 )
 
-func (c *counters) compile(t *testing.T, opts ...graphexec.Option) *graphexec.Graph {
+func (c *counters) compile(t testing.TB, opts ...graphexec.Option) *graphexec.Graph {
 	t.Helper()
 	g, err := c.prog.Compile(t.Context(), opts...)
 	require.NoError(t, err)

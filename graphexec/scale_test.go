@@ -64,3 +64,24 @@ func BenchmarkOverhead(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkGPULaunchOnStreams shows the fixed cost of launching a small program.
+func BenchmarkGPULaunchOnStreams(b *testing.B) {
+	dev := devicetest.GPU(b)
+	for _, homes := range []string{"pinned", "staged"} {
+		for _, n := range []int{4, 64} {
+			b.Run(fmt.Sprint(homes, "/", n), func(b *testing.B) {
+				c := newCounters(b, bench{dev}, n, 64).sweep(2)
+				for _, array := range c.arrays {
+					if homes == "pinned" {
+						require.NoError(b, array.Pin())
+					}
+				}
+				g := c.compile(b, graphexec.OnStreams())
+				for b.Loop() {
+					require.NoError(b, failure(g.Launch(b.Context())))
+				}
+			})
+		}
+	}
+}

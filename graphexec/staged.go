@@ -27,7 +27,8 @@ type stagedLanes struct {
 	enqueued  []crew.Latch // By step; nil where the walker enqueues.
 }
 
-// stage lays out the staged copies of s on the rig's rings.
+// stage lays out the staged copies of s on the rig's rings, for one walk: pins
+// come and go between walks, and a pipe's latches close only once.
 func (x *executable) stage(s *schedule) (stagedLanes, error) {
 	l := stagedLanes{transfers: map[int]*staging.Transfer{}, pipes: map[int]*staging.Pipe{}}
 	unpinned := x.unpinnedHomes()
@@ -110,7 +111,7 @@ func (l *stagedLanes) start(c *crew.Crew) {
 			threads = min(max(runtime.GOMAXPROCS(0)*3/4, 1), 16)
 		}
 		pipe.Start(c, threads)
-		l.feeders[lane] = c.Serve(maxWindow)
+		l.feeders[lane] = c.Serve(min(len(l.enqueued), maxWindow))
 	}
 }
 
