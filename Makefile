@@ -25,7 +25,7 @@ endif
 
 GO_LDFLAGS := -X main.version=$(VERSION) -X $(MODULE)/internal/kangaroo.builtMode=$(KANGAROO_MODE)
 
-.PHONY: build test lint generate gpu-test gpu-bundle bench port dist apicheck clean
+.PHONY: build test lint generate gpu-test gpu-bundle bench port dist installcheck apicheck clean
 
 build:
 	go build -trimpath -tags '$(TAGS)' -ldflags '$(GO_LDFLAGS)' -o bin/ ./cmd/cuflume $(wildcard ./examples/kangaroo)
@@ -65,6 +65,9 @@ port:
 
 dist:
 	scripts/dist '$(VERSION)'
+
+installcheck: dist
+	scripts/installcheck 'dist/cuflume-$(VERSION:-dirty=).tar.gz'
 
 apicheck:
 	@scripts/apicheck '$(API_BASE)'
