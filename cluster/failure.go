@@ -23,7 +23,7 @@ import (
 var sentinels = []error{
 	context.Canceled, context.DeadlineExceeded, fs.ErrNotExist, fs.ErrPermission, hostmem.ErrExhausted,
 	ErrMismatch, ErrLeft, ErrBusy, ErrClosed, dense.ErrShape, dense.ErrAliased,
-	graphexec.ErrInvalid, graphexec.ErrClosed, graphexec.ErrBusy, graphexec.ErrStale, graphexec.ErrProfile,
+	graphexec.ErrInvalid, graphexec.ErrClosed, graphexec.ErrBusy, graphexec.ErrStale, graphexec.ErrInvalidProfile,
 	memmgr.ErrClosed, memmgr.ErrBusy, memmgr.ErrInvalid, memmgr.ErrNotFound, device.ErrUnknown, device.ErrClosed, device.ErrBusy,
 	cuda.ErrDeviceLost, cuda.ErrOutOfMemory, cuda.ErrNoDriver, cuda.ErrNoDevice, cuda.ErrOldDriver, cuda.ErrResident, cuda.ErrClosed,
 }

@@ -13,8 +13,8 @@ import (
 
 var profileFormat = jsonfile.Format{Version: 1, MaxBytes: 64 << 20}
 
-// ErrProfile reports a profile that is malformed or holds impossible figures.
-var ErrProfile = errors.New("graphexec: invalid profile")
+// ErrInvalidProfile reports a profile that is malformed or holds impossible figures.
+var ErrInvalidProfile = errors.New("graphexec: invalid profile")
 
 // Profile is what a [Timed] run measured.
 type Profile struct {
@@ -47,7 +47,7 @@ type profileFile struct {
 // Write writes p as JSON.
 func (p *Profile) Write(w io.Writer) error {
 	if p == nil {
-		return fmt.Errorf("%w: there is none to write; run with graphexec.Timed", ErrProfile)
+		return fmt.Errorf("%w: there is none to write; run with graphexec.Timed", ErrInvalidProfile)
 	}
 	if err := p.validate(); err != nil {
 		return err
@@ -84,7 +84,7 @@ func ReadProfile(r io.Reader) (*Profile, error) {
 		})},
 	)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrProfile, err)
+		return nil, fmt.Errorf("%w: %w", ErrInvalidProfile, err)
 	}
 	if err := p.validate(); err != nil {
 		return nil, err
@@ -97,11 +97,11 @@ func (p *Profile) validate() error {
 		return slices.ContainsFunc(figures, func(x float64) bool { return x < 0 || math.IsNaN(x) || math.IsInf(x, 0) })
 	}
 	if impossible(p.LoadBytesPerSecond, p.StoreBytesPerSecond) {
-		return fmt.Errorf("%w: a rate of the link is negative or not finite", ErrProfile)
+		return fmt.Errorf("%w: a rate of the link is negative or not finite", ErrInvalidProfile)
 	}
 	for name, t := range p.Tasks {
 		if t.Count < 1 || impossible(t.Seconds, t.Flops, t.Bytes) {
-			return fmt.Errorf("%w: task %q needs a count of at least 1, and figures that are finite and not negative", ErrProfile, name)
+			return fmt.Errorf("%w: task %q needs a count of at least 1, and figures that are finite and not negative", ErrInvalidProfile, name)
 		}
 	}
 	return nil

@@ -45,7 +45,7 @@ func TestReadProfileNamesTheFault(t *testing.T) {
 		`{"version":1,"tasks":{},"load_bytes_per_second":-1}`:  "link",
 	} {
 		_, err := graphexec.ReadProfile(strings.NewReader(text))
-		require.ErrorIs(t, err, graphexec.ErrProfile)
+		require.ErrorIs(t, err, graphexec.ErrInvalidProfile)
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -101,7 +101,7 @@ func TestSmallRunDrivesALargeOne(t *testing.T) {
 func TestOnlyReadableProfilesAreWritten(t *testing.T) {
 	var saved bytes.Buffer
 	assert.ErrorContains(t, new(graphexec.Report).Profile.Write(&saved), "Timed")
-	assert.ErrorIs(t, (&graphexec.Profile{LoadBytesPerSecond: -1}).Write(&saved), graphexec.ErrProfile)
+	assert.ErrorIs(t, (&graphexec.Profile{LoadBytesPerSecond: -1}).Write(&saved), graphexec.ErrInvalidProfile)
 	require.NoError(t, new(graphexec.Profile).Write(&saved))
 	assert.NoError(t, failure(graphexec.ReadProfile(&saved)))
 }
@@ -116,7 +116,7 @@ func FuzzReadProfile(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		profile, err := graphexec.ReadProfile(bytes.NewReader(text))
 		if err != nil {
-			require.ErrorIs(t, err, graphexec.ErrProfile)
+			require.ErrorIs(t, err, graphexec.ErrInvalidProfile)
 			return
 		}
 		var saved bytes.Buffer

@@ -52,7 +52,7 @@ type Budget struct {
 
 // Budget chooses tiles for a device with the given free and total memory. If
 // the smallest tile, or the configured one, does not fit, the error is a
-// [*MemoryError]; if the configured one is smaller than the halo, an [*OverlapError].
+// [*MemoryError]; if the configured one is smaller than the halo, a [*HaloError].
 func (f Footprint) Budget(free, total int64, c Config) (Budget, error) {
 	c, err := c.resolve()
 	if err != nil {

@@ -54,7 +54,7 @@ func TestBudgetRefusals(t *testing.T) {
 	assert.ErrorAs(t, refusal(Footprint{Surfaces: 9, Halo: Halo{2, 2}, InputBytes: math.MaxInt64}, Config{}), new(*MemoryError))
 
 	err = refusal(Footprint{Surfaces: 9, Halo: Halo{2, 2}}, Config{TileSurfaces: 1})
-	assert.ErrorAs(t, err, new(*OverlapError))
+	assert.ErrorAs(t, err, new(*HaloError))
 	assert.False(t, PreferCPU(err))
 
 	assert.ErrorIs(t, refusal(Footprint{Surfaces: 9, InputBytes: -1}, Config{}), ErrInvalid)

@@ -39,11 +39,11 @@ func (e *MemoryError) Error() string {
 		tile, e.NeededBytes, humanize.IBytes(uint64(e.NeededBytes)), humanize.IBytes(uint64(e.AvailableBytes)), cure)
 }
 
-// OverlapError reports a tile that is smaller than its halo.
-type OverlapError struct{ TileSurfaces, Least int }
+// HaloError reports a tile that is smaller than its halo.
+type HaloError struct{ TileSurfaces, Minimum int }
 
-func (e *OverlapError) Error() string {
-	return fmt.Sprintf("tiling: a tile of %d surfaces is smaller than its overlap; use at least %d", e.TileSurfaces, e.Least)
+func (e *HaloError) Error() string {
+	return fmt.Sprintf("tiling: a tile of %d surfaces is smaller than its halo; use at least %d", e.TileSurfaces, e.Minimum)
 }
 
 // PreferCPU reports whether err, from opening a GPU or from a run on one, is a

@@ -38,13 +38,13 @@ type Schedule struct {
 }
 
 // NewSchedule returns a schedule with at most tileSurfaces in a tile. If that
-// is less than the halo, the error is an [*OverlapError].
+// is less than the halo, the error is a [*HaloError].
 func NewSchedule(surfaces, tileSurfaces int, halo Halo) (Schedule, error) {
 	if err := checkExtent(surfaces, halo); err != nil {
 		return Schedule{}, err
 	}
 	if tileSurfaces < halo.leastTile(surfaces) {
-		return Schedule{}, &OverlapError{TileSurfaces: tileSurfaces, Least: halo.leastTile(surfaces)}
+		return Schedule{}, &HaloError{TileSurfaces: tileSurfaces, Minimum: halo.leastTile(surfaces)}
 	}
 	return Schedule{surfaces, min(tileSurfaces, surfaces), halo}, nil
 }

@@ -34,7 +34,7 @@ func TestEverySurfaceIsOwnedOnce(t *testing.T) {
 
 func TestScheduleRefusals(t *testing.T) {
 	_, err := NewSchedule(10, 2, Halo{After: 3})
-	assert.Equal(t, &OverlapError{TileSurfaces: 2, Least: 3}, err)
+	assert.Equal(t, &HaloError{TileSurfaces: 2, Minimum: 3}, err)
 	_, err = NewSchedule(0, 2, Halo{})
 	assert.ErrorIs(t, err, ErrInvalid)
 	_, err = NewSchedule(10, 2, Halo{Before: -1})
