@@ -37,6 +37,7 @@ func (e *RankError) Error() string { return fmt.Sprintf("cluster: rank %d: %v", 
 func (e *RankError) Unwrap() error { return e.Err }
 
 // BufferError reports a [Buffer] below the least with which the program runs.
+// Its fields Buffer and Minimum, both int64, give those bytes.
 type BufferError = distribute.BufferError
 
 func invalid(format string, args ...any) error {

@@ -202,6 +202,7 @@ func TestMistakesAreEveryRanksError(t *testing.T) {
 			{"overlap", []memmgr.Use{must(cluster.Register(mem, "all", shared, 8, 1))(t).Read(), must(cluster.Register(mem, "end", shared[4:], 4, 1))(t).Write()}},
 			{"program's manager", []memmgr.Use{must(cluster.Alloc[byte](r.manager(t), "alien", 1, 0))(t).Read()}},
 			{"entry 0 of Uses", []memmgr.Use{{}}},
+			{"entry 0 of Uses", []memmgr.Use{new(memmgr.Array[byte]).Read()}},
 			{`task 1 (""): invalid program: it has no CPU function`, []memmgr.Use{y.Write()}},
 		} {
 			err := run(graphexec.Task{Uses: c.uses})

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"hash/fnv"
 	"math"
-	"reflect"
 
 	"github.com/cuflume/cuflume/device"
 	"github.com/cuflume/cuflume/graphexec"
@@ -38,7 +37,7 @@ func (p *Program) outline() (*outline, error) {
 		task := plan.Task{Name: t.Name}
 		for i, use := range t.Uses {
 			a := use.Array
-			if a == nil || reflect.ValueOf(a).IsZero() || use.Mode == 0 || use.Mode > memmgr.Update || !p.mem.holds(a) {
+			if arrays.IsNil(a) || use.Mode == 0 || use.Mode > memmgr.Update || !p.mem.holds(a) {
 				return o, refuse("entry %d of Uses is not a Read, Write or Update of an array of the program's manager", i)
 			}
 			n, known := numbers[a.ID()]

@@ -34,7 +34,7 @@ func newCPUOps[T Float]() (ops cpuOps[T]) {
 // potrfScratch returns the scratch memory that potrf needs for order n. gonum's
 // LAPACK has only float64, so a float32 tile is factored in a wider copy.
 func (cpuOps[T]) potrfScratch(n int) int64 {
-	if sizeOf[T]() == 8 {
+	if arrays.SizeOf[T]() == 8 {
 		return 0
 	}
 	return 8 * int64(n) * int64(n)

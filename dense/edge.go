@@ -6,6 +6,7 @@ import (
 	"runtime"
 
 	"github.com/cuflume/cuflume/device"
+	"github.com/cuflume/cuflume/internal/arrays"
 	"github.com/cuflume/cuflume/reuse"
 )
 
@@ -18,13 +19,13 @@ const (
 // CholeskyEdge returns the tile edge that is predicted to factor a matrix of
 // order n fastest within budget bytes.
 func CholeskyEdge[T Float](dev *device.Device, n int, budget int64) int {
-	return choleskyWork(n).edge(dev, sizeOf[T](), budget)
+	return choleskyWork(n).edge(dev, arrays.SizeOf[T](), budget)
 }
 
 // MulEdge returns the tile edge that is predicted to multiply an m x k matrix
 // by a k x n matrix fastest within budget bytes.
 func MulEdge[T Float](dev *device.Device, m, k, n int, budget int64) int {
-	return work{m: m, k: k, n: n}.edge(dev, sizeOf[T](), budget)
+	return work{m: m, k: k, n: n}.edge(dev, arrays.SizeOf[T](), budget)
 }
 
 // work is an operation given as the matrix product that costs as much.

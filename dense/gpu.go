@@ -12,6 +12,7 @@ import (
 	"github.com/cuflume/cuflume/cuda/cusolver"
 	"github.com/cuflume/cuflume/device"
 	"github.com/cuflume/cuflume/graphexec"
+	"github.com/cuflume/cuflume/internal/arrays"
 )
 
 //go:generate go run github.com/cuflume/cuflume/cmd/fatbin kernels.cu
@@ -36,7 +37,7 @@ type gpuOps[T Float] struct {
 }
 
 func loadGPUOps[T Float](dev *device.Device) (gpuOps[T], error) {
-	bits := strconv.FormatInt(8*sizeOf[T](), 10)
+	bits := strconv.FormatInt(8*arrays.SizeOf[T](), 10)
 	substitute, err1 := dev.Kernel(kernelImage, "substitute"+bits)
 	checkPivots, err2 := dev.Kernel(kernelImage, "check_pivots"+bits)
 	addLogs, err3 := dev.Kernel(kernelImage, "add_logs"+bits)
@@ -74,7 +75,7 @@ func (ops gpuOps[T]) split(t *graphexec.GPU, m, n int, l cuda.Ptr, ldl int, b cu
 	if n <= leafColumns {
 		return t.Stream.Launch(ops.substitute, blocks(m), int64(m), int64(n), l, int64(ldl), b, int64(m))
 	}
-	at := func(p cuda.Ptr, row, col, ld int) cuda.Ptr { return p.Add(int64(col*ld+row) * sizeOf[T]()) }
+	at := func(p cuda.Ptr, row, col, ld int) cuda.Ptr { return p.Add(int64(col*ld+row) * arrays.SizeOf[T]()) }
 	left := ((n-1)/leafColumns + 1) / 2 * leafColumns
 	if err := ops.split(t, m, left, l, ldl, b); err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cuflume/cuflume/device"
 	"github.com/cuflume/cuflume/graphexec"
+	"github.com/cuflume/cuflume/internal/arrays"
 	"github.com/cuflume/cuflume/memmgr"
 )
 
@@ -57,7 +58,7 @@ func run[T Float](ctx context.Context, dev *device.Device, w work, opts []Option
 		}
 	}
 	if !s.hasEdge {
-		s.edge = w.edge(dev, sizeOf[T](), s.budget)
+		s.edge = w.edge(dev, arrays.SizeOf[T](), s.budget)
 	}
 	engine := slices.Concat([]graphexec.Option{graphexec.Budget(s.budget)}, s.engine)
 	for {

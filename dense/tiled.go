@@ -4,7 +4,6 @@ import (
 	"errors"
 	"iter"
 	"slices"
-	"unsafe"
 
 	"github.com/cuflume/cuflume/device"
 	"github.com/cuflume/cuflume/graphexec"
@@ -15,8 +14,6 @@ import (
 
 // Float is an element type.
 type Float interface{ float32 | float64 }
-
-func sizeOf[T Float]() int64 { return int64(unsafe.Sizeof(T(0))) }
 
 // Tile is one tile of a matrix. A task sees its elements by rows, packed:
 // element (Row+i, Col+j) of the matrix is at i*Cols+j.
@@ -31,7 +28,7 @@ func (t Tile[T]) homeStride() (stride int, ok bool) {
 	r := arrays.Of(t.Array)
 	r.Table.Mu.Lock()
 	defer r.Table.Mu.Unlock()
-	size := sizeOf[T]()
+	size := arrays.SizeOf[T]()
 	if ok = r.Bytes == int64(t.Len())*size; r.Home.Rows <= 1 {
 		return t.Cols, ok
 	}

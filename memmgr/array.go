@@ -3,7 +3,6 @@ package memmgr
 import (
 	"errors"
 	"fmt"
-	"unsafe"
 
 	"github.com/cuflume/cuflume/cuda"
 	"github.com/cuflume/cuflume/internal/arrays"
@@ -16,11 +15,6 @@ type ref = arrays.Ref
 type Array[T any] struct {
 	ref
 	manager *Manager
-}
-
-func sizeOf[T any]() int64 {
-	var zero T
-	return int64(unsafe.Sizeof(zero))
 }
 
 // ID returns the array's number. Arrays are numbered from 0 in order of creation.
@@ -39,7 +33,7 @@ func (a *Array[T]) Bytes() int64 {
 }
 
 // Len returns the number of elements.
-func (a *Array[T]) Len() int { return int(a.Bytes() / sizeOf[T]()) }
+func (a *Array[T]) Len() int { return int(a.Bytes() / arrays.SizeOf[T]()) }
 
 // Read declares that a task reads the array and leaves it unchanged.
 func (a *Array[T]) Read() Use { return Use{a, Read} }
@@ -78,7 +72,7 @@ func (a *Array[T]) Host(f func([]T)) error {
 		if !l.Resident {
 			ptr = cuda.Ptr(l.Home.Start)
 		}
-		data := make([]T, l.Bytes/sizeOf[T]())
+		data := make([]T, l.Bytes/arrays.SizeOf[T]())
 		return a.manager.visit(arrays.HostHome(arrays.UserHome, arrays.Cast[byte](data)), ptr, func() { f(data) })
 	case l.Home.Kind == arrays.NoHome:
 		return arrays.Invalid(r.Name, "a temporary has no value outside a run; use Alloc")
@@ -101,7 +95,7 @@ func (m *Manager) visit(host arrays.Home, ptr cuda.Ptr, f func()) error {
 // home. Views may overlap, and are closed with a. The home must be flat.
 func (a *Array[T]) View(name string, offset, n int) (*Array[T], error) {
 	defer a.manager.lock()()
-	parent, size := arrays.Of(a), sizeOf[T]()
+	parent, size := arrays.Of(a), arrays.SizeOf[T]()
 	l := parent.Layout
 	switch length := int(l.Bytes / size); {
 	case parent.Closed:

@@ -16,7 +16,7 @@ const maxBytes = 1 << 48
 
 // bytesOf returns the size of n elements, or why there can be no such array.
 func bytesOf[T any](m *Manager, name string, n int) (int64, error) {
-	size := sizeOf[T]()
+	size := arrays.SizeOf[T]()
 	switch t := reflect.TypeFor[T](); {
 	case m == nil || arrays.TableOf(m) == nil || m.Device() == nil:
 		return 0, arrays.Invalid(name, "it needs a manager from memmgr.New, with a device from device.Open")
@@ -49,7 +49,7 @@ func RegisterBlock[T any](m *Manager, name string, data []T, rows, cols, stride 
 	if rows < 0 || cols < 0 || stride < cols || !empty && (cols > len(data) || rows-1 > (len(data)-cols)/stride) {
 		return nil, arrays.Invalid(name, "a slice of %d elements holds no %d x %d block of stride %d", len(data), rows, cols, stride)
 	}
-	size := sizeOf[T]()
+	size := arrays.SizeOf[T]()
 	home := arrays.HostHome(arrays.UserHome, arrays.Cast[byte](data))
 	block := arrays.Extent{Start: home.Start, RowBytes: int64(cols) * size, Rows: int64(rows), Pitch: int64(stride) * size}
 	if empty || rows == 1 || stride == cols {

@@ -2,9 +2,9 @@ package tiling
 
 import (
 	"fmt"
-	"unsafe"
 
 	"github.com/cuflume/cuflume/cuda"
+	"github.com/cuflume/cuflume/internal/arrays"
 	"github.com/cuflume/cuflume/memmgr"
 )
 
@@ -109,8 +109,7 @@ type description struct {
 }
 
 func (a *Array[T]) describe() description {
-	var element T
-	d := description{a, a.name, a.role, len(a.data), int64(unsafe.Sizeof(element)), uintptr(unsafe.Pointer(unsafe.SliceData(a.data))), a.reduced}
+	d := description{a, a.name, a.role, len(a.data), arrays.SizeOf[T](), arrays.AddressOf(a.data), a.reduced}
 	if !a.role.onHost() {
 		d.elements = a.size
 	}

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/bits"
 	"sort"
+
+	"github.com/cuflume/cuflume/internal/align"
 )
 
 // Footprint is the device memory that an operation needs.
@@ -83,7 +85,7 @@ func (f Footprint) Budget(free, total int64, c Config) (Budget, error) {
 		least = min(c.TileSurfaces, f.Surfaces)
 	}
 	fits := func(size, inFlight int) bool { return f.Bytes(size, inFlight) <= b.AvailableBytes }
-	b.InFlight = largest(min(c.InFlight, ceilDiv(f.Surfaces, least)), func(n int) bool { return fits(least, n) })
+	b.InFlight = largest(min(c.InFlight, align.Count(f.Surfaces, least)), func(n int) bool { return fits(least, n) })
 	if b.InFlight == 0 {
 		return Budget{}, &MemoryError{TileSurfaces: least, NeededBytes: f.Bytes(least, 1), AvailableBytes: b.AvailableBytes}
 	}
@@ -93,9 +95,9 @@ func (f Footprint) Budget(free, total int64, c Config) (Budget, error) {
 	}
 	b.TileSurfaces = least
 	if c.TileSurfaces == 0 {
-		b.TileSurfaces = max(least, ceilDiv(f.Surfaces, ceilDiv(f.Surfaces, b.MaxSurfaces)))
+		b.TileSurfaces = max(least, align.Count(f.Surfaces, align.Count(f.Surfaces, b.MaxSurfaces)))
 	}
-	b.Tiles = ceilDiv(f.Surfaces, b.TileSurfaces)
+	b.Tiles = align.Count(f.Surfaces, b.TileSurfaces)
 	b.InFlight = min(b.InFlight, b.Tiles)
 	b.NeededBytes = f.Bytes(b.TileSurfaces, b.InFlight)
 	return b, nil

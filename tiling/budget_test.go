@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/cuflume/cuflume/internal/align"
 )
 
 var layered = Footprint{Surfaces: 100, Halo: Halo{1, 1}, InputBytes: 30, OutputBytes: 10, TileBytes: 5, FixedBytes: 70}
@@ -76,7 +78,7 @@ func TestChosenTilesAreTheFewestThatFit(t *testing.T) {
 		require.NoError(t, err)
 		require.LessOrEqual(t, b.NeededBytes, budget)
 		require.GreaterOrEqual(t, b.TileSurfaces, least)
-		require.Equal(t, ceilDiv(f.Surfaces, b.MaxSurfaces), b.Tiles)
+		require.Equal(t, align.Count(f.Surfaces, b.MaxSurfaces), b.Tiles)
 		require.Equal(t, f.Bytes(f.Surfaces, 1) <= budget, b.Tiles == 1)
 	}
 }

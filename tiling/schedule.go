@@ -3,6 +3,8 @@ package tiling
 import (
 	"fmt"
 	"iter"
+
+	"github.com/cuflume/cuflume/internal/align"
 )
 
 // Halo is how many neighbouring surfaces an operation reads to produce one.
@@ -63,7 +65,7 @@ func checkExtent(surfaces int, halo Halo) error {
 }
 
 // Len returns the number of tiles.
-func (s Schedule) Len() int { return ceilDiv(s.surfaces, max(s.size, 1)) }
+func (s Schedule) Len() int { return align.Count(s.surfaces, max(s.size, 1)) }
 
 // Tile returns the i-th tile from the axis. Like a slice, it panics if i is out of range.
 func (s Schedule) Tile(i int) Tile {
@@ -90,5 +92,3 @@ func (s Schedule) Tiles() iter.Seq[Tile] {
 		}
 	}
 }
-
-func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -146,6 +146,12 @@ func Of(h Handle) *Record { return h.record() }
 // IsNil reports whether h is nil, a nil pointer or a zero array, and so has no record.
 func IsNil(h Handle) bool { return h == nil || reflect.ValueOf(h).IsZero() || Of(h) == nil }
 
+// SizeOf returns the bytes of one T.
+func SizeOf[T any]() int64 {
+	var zero T
+	return int64(unsafe.Sizeof(zero))
+}
+
 // AddressOf returns the address of the first element of x.
 func AddressOf[T any](x []T) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(x))) }
 

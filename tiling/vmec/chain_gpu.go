@@ -4,6 +4,7 @@ import (
 	_ "embed"
 
 	"github.com/cuflume/cuflume/cuda"
+	"github.com/cuflume/cuflume/internal/align"
 	"github.com/cuflume/cuflume/tiling"
 )
 
@@ -56,7 +57,7 @@ func (g Grid) chainSizes() (planes, forcePlanes, figures int) {
 }
 
 // arcThreads returns the size of a block that takes one arc.
-func (g Grid) arcThreads() int { return roundUp(ceilDiv(g.thetas(), g.arcs()), warpLanes) }
+func (g Grid) arcThreads() int { return roundUp(align.Count(g.thetas(), g.arcs()), warpLanes) }
 
 // perSurface returns the shape of a kernel with one block for each surface.
 func perSurface(surfaces int) cuda.Shape {
@@ -67,10 +68,10 @@ func perSurface(surfaces int) cuda.Shape {
 // that the device's slots are full in every wave of blocks, while few surfaces
 // are computed twice.
 func sweepLength(surfaces, arcs, slots int) int {
-	cost := func(length int) int { return ceilDiv(arcs*ceilDiv(surfaces, length), slots) * (length + 2) }
+	cost := func(length int) int { return align.Count(arcs*align.Count(surfaces, length), slots) * (length + 2) }
 	best := surfaces
 	for runs := 2; runs <= min(surfaces, slots); runs++ {
-		if length := ceilDiv(surfaces, runs); cost(length) < cost(best) {
+		if length := align.Count(surfaces, runs); cost(length) < cost(best) {
 			best = length
 		}
 	}
@@ -109,7 +110,7 @@ func (mod *model) enqueueChain(s *cuda.Stream, module *cuda.Module, d deviceMode
 			arcs := mod.NZeta * mod.arcs()
 			length := sweepLength(step.surfaces, arcs, slots)
 			t.Sweep = int32(length)
-			shape = cuda.Shape{Grid: cuda.Dim{X: arcs, Y: ceilDiv(step.surfaces, length)}, Block: cuda.Dim{X: mod.arcThreads()}}
+			shape = cuda.Shape{Grid: cuda.Dim{X: arcs, Y: align.Count(step.surfaces, length)}, Block: cuda.Dim{X: mod.arcThreads()}}
 		}
 		if err := s.Launch(kernel, shape, d, t); err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cuflume/cuflume/device"
+	"github.com/cuflume/cuflume/internal/align"
 	"github.com/cuflume/cuflume/internal/devicetest"
 	"github.com/cuflume/cuflume/tiling"
 )
@@ -81,7 +82,7 @@ func TestEveryTileSizeGivesTheSameBits(t *testing.T) {
 			for size := 1; size <= e.NS; size++ {
 				c := tiling.Config{TileSurfaces: size}
 				r := evaluate(t, dev, e, c)
-				assert.Equal(t, ceilDiv(e.NS, size), r.Report.Budget.Tiles)
+				assert.Equal(t, align.Count(e.NS, size), r.Report.Budget.Tiles)
 				assert.Equal(t, whole.Summary, r.Summary)
 				assertSameBits(t, "Forces", whole.Forces, r.Forces)
 				assertSameBits(t, "Surfaces", whole.Surfaces, r.Surfaces)

@@ -1,6 +1,9 @@
 package vmec
 
-import "github.com/cuflume/cuflume/cuda"
+import (
+	"github.com/cuflume/cuflume/cuda"
+	"github.com/cuflume/cuflume/internal/align"
+)
 
 // These mirror constants of the kernels.
 const (
@@ -48,7 +51,7 @@ func (g Grid) moments() int { return g.thetaTerms() * 2 * (g.NTor + 1) }
 func (g Grid) planes() int  { return g.thetaTerms() * g.NZeta }
 
 // arcs returns the number of arcs that a plane is cut into.
-func (g Grid) arcs() int { return ceilDiv(g.thetas(), maxArcPoints) }
+func (g Grid) arcs() int { return align.Count(g.thetas(), maxArcPoints) }
 
 // coarse returns the fewest angles that average a product of three series
 // exactly, or g's own if they are fewer.
@@ -142,6 +145,4 @@ func (g Grid) tiledThetaTable() []float64 {
 	return table
 }
 
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
-
-func roundUp(a, multiple int) int { return ceilDiv(a, multiple) * multiple }
+func roundUp(a, multiple int) int { return align.Count(a, multiple) * multiple }
