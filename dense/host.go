@@ -14,6 +14,9 @@ import (
 // element (b.Row+i, b.Col+j) of the matrix is data[i*stride+j]. f may change
 // them but must not keep data. A panic in f comes back as a [*graphexec.PanicError].
 func (t *Tiled[T]) Host(f func(b Block, data []T, stride int)) error {
+	if f == nil {
+		return missing("the function")
+	}
 	return tiles.Visit(t.Tiles(), func(tile Tile[T]) error { return tile.host(f) })
 }
 

@@ -96,3 +96,20 @@ func TestBadOperandsChangeNothing(t *testing.T) {
 	// Blocks that interleave in memory without sharing any are fine.
 	require.NoError(t, failure(dense.Mul(ctx, dev, 1, part(0, 0), part(0, 0), 0, part(0, 20))))
 }
+
+func TestEdgeFunctionsGiveTheDefault(t *testing.T) {
+	const n, budget = 200, 100 << 10
+	dev, a := devicetest.CPU(t), mat.NewSymDense(n, nil)
+	for i := range n {
+		a.SetSym(i, i, 1)
+	}
+	f, err := dense.Cholesky(t.Context(), dev, a, dense.Budget(budget))
+	require.NoError(t, err)
+	assert.Equal(t, dense.CholeskyEdge[float64](dev, n, budget), f.TileEdge())
+
+	b := mat.NewDense(n, n, nil)
+	report, err := dense.Mul(t.Context(), dev, 1, b, b, 0, mat.NewDense(n, n, nil), dense.Budget(budget))
+	require.NoError(t, err)
+	edge := dense.MulEdge[float64](dev, n, n, n, budget)
+	assert.EqualValues(t, 8*edge*edge, report.Workload.Arrays[0].Bytes)
+}

@@ -52,6 +52,9 @@ func Run(ctx context.Context, dev *device.Device, op *Operation, c Config) (*Rep
 // NewRunner chooses tiles for the operation and plans them. Its errors include
 // those of [Footprint.Budget], [ErrPin] and [ErrStream].
 func NewRunner(ctx context.Context, dev *device.Device, op *Operation, c Config) (*Runner, error) {
+	if dev == nil || op == nil {
+		return nil, invalid("it needs a device from device.Open, and an operation")
+	}
 	c, err := c.resolve()
 	if err != nil {
 		return nil, err

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/cuflume/cuflume/tiling"
 )
 
 // Equilibrium is a stellarator-symmetric plasma with a fixed boundary. It need
@@ -42,6 +44,9 @@ const jacobianSign = -1
 
 // Validate checks the grid, the lengths of the slices and the profiles' values.
 func (e *Equilibrium) Validate() error {
+	if e == nil {
+		return missing("the equilibrium")
+	}
 	if err := e.Grid.Validate(); err != nil {
 		return err
 	}
@@ -89,3 +94,5 @@ func lengthError(name string, got, want int) error {
 }
 
 func notFinite(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) }
+
+func missing(what string) error { return fmt.Errorf("vmec: %w: %s is nil", tiling.ErrInvalid, what) }

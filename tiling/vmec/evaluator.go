@@ -78,6 +78,9 @@ func (ev *Evaluator) Close() error { return ev.runner.Close() }
 
 // prepare returns an evaluator without its runner, and the operation to run.
 func prepare(dev *device.Device, e *Equilibrium) (*Evaluator, *tiling.Operation, error) {
+	if dev == nil {
+		return nil, nil, missing("the device")
+	}
 	mod, err := newModel(e)
 	if err != nil {
 		return nil, nil, err

@@ -254,3 +254,17 @@ func TestStageChecksItsArrays(t *testing.T) {
 	_, err = Stage(8).Run(t.Context(), dev, e, &Arrays{}, tiling.Config{})
 	assert.ErrorContains(t, err, "no Stage(8)")
 }
+
+func TestMissingArgumentsAreErrors(t *testing.T) {
+	ctx, dev, c := t.Context(), devicetest.CPU(t), tiling.Config{}
+	e := bumpy(t, Grid{NS: 4, MPol: 3, NTor: 1, NFP: 1, NTheta: 8, NZeta: 4})
+	failure := func(_ any, err error) error { return err }
+	for i, err := range []error{
+		failure(NewEvaluator(ctx, nil, e, c)), failure(NewEvaluator(ctx, dev, nil, c)),
+		failure(Footprint(nil, e)), failure((*Equilibrium)(nil).Resample(5, 0, 0)),
+		failure(FourierToReal.Run(ctx, nil, e, &Arrays{}, c)), failure(FourierToReal.Run(ctx, dev, e, nil, c)),
+		failure(tiling.Run(ctx, nil, &tiling.Operation{}, c)), failure(tiling.Run(ctx, dev, nil, c)),
+	} {
+		assert.ErrorIs(t, err, tiling.ErrInvalid, i)
+	}
+}

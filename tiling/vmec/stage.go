@@ -96,8 +96,13 @@ func (s Stage) String() string {
 
 // Run runs the stage on dev, in tiles if need be, from and to the arrays in a.
 func (s Stage) Run(ctx context.Context, dev *device.Device, e *Equilibrium, a *Arrays, c tiling.Config) (*tiling.Report, error) {
-	if !s.valid() {
+	switch {
+	case !s.valid():
 		return nil, fmt.Errorf("vmec: there is no %v", s)
+	case dev == nil:
+		return nil, missing("the device")
+	case a == nil:
+		return nil, missing("the pointer to Arrays")
 	}
 	mod, err := newModel(e)
 	if err != nil {
