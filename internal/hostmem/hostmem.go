@@ -18,7 +18,7 @@ import (
 var ErrExhausted = errors.New("not enough host memory")
 
 // Available returns the bytes that the process can take without swapping or being killed:
-// the kernel's estimate, or less if a control group (a container, a batch job) has less room.
+// the kernel's estimate, or less if a control group (a container, a batch job) or a ulimit leaves less room.
 func Available() (int64, error) { return available(os.DirFS("/")) }
 
 // Check returns an error that wraps [ErrExhausted] if bytes is more than is available.
@@ -50,6 +50,13 @@ func available(root fs.FS) (int64, error) {
 		return 0, errors.New("hostmem: cannot read MemAvailable in /proc/meminfo")
 	}
 	free := kib << 10
+	// Past either of these limits, a Go allocation ends the process.
+	for name, usage := range map[string]string{"Max address space": "VmSize:", "Max data size": "VmData:"} {
+		if limit, ok := number(root, "proc/self/limits", name); ok {
+			usedKiB, _ := number(root, "proc/self/status", usage)
+			free = min(free, max(limit-usedKiB<<10, 0))
+		}
+	}
 	groups, _ := fs.ReadFile(root, "proc/self/cgroup") // Without it there are no limits.
 	for line := range strings.Lines(string(groups)) {
 		switch f := strings.SplitN(strings.TrimSpace(line), ":", 3); {

@@ -26,6 +26,14 @@ func TestAvailable(t *testing.T) {
 			"sys/fs/cgroup/memory/memory.usage_in_bytes": "4000\n",
 			"sys/fs/cgroup/memory/memory.stat":           "inactive_file 1\ntotal_inactive_file 500\n",
 		}, 1500},
+		"ulimit -v": {map[string]string{
+			"proc/self/limits": "Max data size     unlimited  unlimited  bytes\nMax address space 5120  9000  bytes\n",
+			"proc/self/status": "VmSize:\t       3 kB\nVmData:\t       1 kB\n",
+		}, 2048},
+		"ulimit -d": {map[string]string{
+			"proc/self/limits": "Max data size     5120  unlimited  bytes\nMax address space unlimited  unlimited  bytes\n",
+			"proc/self/status": "VmSize:\t       3 kB\nVmData:\t       1 kB\n",
+		}, 4096},
 		"version 1, no limit": {map[string]string{
 			"proc/self/cgroup":                           "4:memory:/\n",
 			"sys/fs/cgroup/memory/memory.limit_in_bytes": "9223372036854771712\n",
