@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"slices"
+
+	"github.com/cuflume/cuflume/internal/align"
 )
 
 // Pool is a memory that holds whole tiles, without fragmentation, and starts empty.
@@ -150,7 +152,7 @@ func (a *Analysis) Spatial(units Grid) (Spatial, error) {
 		return Spatial{}, err
 	}
 	rows, columns := int64(units.Rows), int64(units.Columns)
-	s := Spatial{A: ratio(a.Counts.N, ceilDiv(a.Counts.N, columns)), B: ratio(a.Counts.M, ceilDiv(a.Counts.M, rows))}
+	s := Spatial{A: ratio(a.Counts.N, align.Count(a.Counts.N, columns)), B: ratio(a.Counts.M, align.Count(a.Counts.M, rows))}
 	s.Utilization = s.A / float64(columns) * (s.B / float64(rows))
 	return s, nil
 }

@@ -28,9 +28,6 @@ func mul(a, b int64) int64 {
 	return int64(lo)
 }
 
-// ceilDiv returns ⌈a/b⌉ for positive a and b.
-func ceilDiv(a, b int64) int64 { return (a-1)/b + 1 }
-
 func ratio(a, b int64) float64 { return float64(a) / float64(b) }
 
 func gcd(a, b int64) int64 {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+
+	"github.com/cuflume/cuflume/internal/align"
 )
 
 // Cluster is a set of at most 2^30 processors with private memories, over which A and B start spread, unskewed.
@@ -127,7 +129,7 @@ func (c Cluster) rotation(p Product, a Algorithm, layers int) Schedule {
 		return cannotRun(a, "%d layers do not divide the side of a layer, %d", layers, side)
 	}
 	q, z := int64(side), int64(layers)
-	block := Shape{ceilDiv(p.M, q), ceilDiv(p.K, q), ceilDiv(p.N, q)}
+	block := Shape{align.Count(p.M, q), align.Count(p.K, q), align.Count(p.N, q)}
 	moves, sums := q*(q-1)*(q+z), (z-1)*q*q
 	s := Schedule{Algorithm: a, Grid: Grid{side, side}, Layers: layers, Block: block, Messages: 2*moves + sums}
 	cost := func(bits [3]int64) (sent, memory int64) {
@@ -149,16 +151,16 @@ func (c Cluster) summa(p Product) Schedule {
 		return cannotRun(SUMMA, "a grid of %v does not have %d processors", grid, c.Processors)
 	}
 	rows, columns := int64(grid.Rows), int64(grid.Columns)
-	block := Shape{ceilDiv(p.M, rows), min(cmp.Or(c.Panel, defaultPanel), p.K), ceilDiv(p.N, columns)}
+	block := Shape{align.Count(p.M, rows), min(cmp.Or(c.Panel, defaultPanel), p.K), align.Count(p.N, columns)}
 	s := Schedule{Algorithm: SUMMA, Grid: grid, Layers: 1, Block: block}
-	s.Messages = mul(ceilDiv(p.K, block.K), 2*grid.len()-rows-columns)
+	s.Messages = mul(align.Count(p.K, block.K), 2*grid.len()-rows-columns)
 	cost := func(bits [3]int64) (sent, memory int64) {
 		g, whole := newGrid(p.Shape, block, bits, false), workingSet(p.Shape, bits)
 		if whole == overflow {
 			return overflow, overflow
 		}
 		return add(mul(columns-1, g.size[opA]), mul(rows-1, g.size[opB])),
-			add(ceilDiv(whole, grid.len()), g.tileBytes(opA, 0), g.tileBytes(opB, 0))
+			add(align.Count(whole, grid.len()), g.tileBytes(opA, 0), g.tileBytes(opB, 0))
 	}
 	s.Words, s.MemoryWords = cost(wordBits)
 	s.Bytes, s.MemoryBytes = cost(p.bits())

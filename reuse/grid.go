@@ -1,6 +1,10 @@
 package reuse
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/cuflume/cuflume/internal/align"
+)
 
 // axis is a dimension of the product.
 type axis int
@@ -52,7 +56,7 @@ func newGrid(s, tile Shape, bits [3]int64, accumulate bool) grid {
 	tile = tile.clamp(s)
 	g := grid{bits: bits, accumulate: accumulate, full: [3]int64{tile.M, tile.K, tile.N}}
 	for x, length := range [3]int64{s.M, s.K, s.N} {
-		g.count[x] = ceilDiv(length, g.full[x])
+		g.count[x] = align.Count(length, g.full[x])
 		g.last[x] = length - (g.count[x]-1)*g.full[x]
 	}
 	for op, xy := range axesOf {
@@ -66,7 +70,7 @@ func (p Product) grid(tile Shape) grid { return newGrid(p.Shape, tile, p.bits(),
 // blockBytes returns the bytes of a block of elements, rounded up.
 func blockBytes(rows, columns, bits int64) int64 {
 	if bits < 8 {
-		return ceilDiv(rows*columns, 8/bits)
+		return align.Count(rows*columns, 8/bits)
 	}
 	return mul(rows*columns, bits/8)
 }

@@ -1,6 +1,10 @@
 package reuse
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/cuflume/cuflume/internal/align"
+)
 
 // layout says on which slice each tile lives.
 type layout struct {
@@ -58,7 +62,7 @@ func indexClasses(count, period int64, special map[int64]bool) []indexClass {
 	classes := make([]indexClass, min(count, period))
 	for i := range classes {
 		index := int64(i)
-		classes[i].count = ceilDiv(count-index, period)
+		classes[i].count = align.Count(count-index, period)
 		for special[index] {
 			index += period
 		}

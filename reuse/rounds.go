@@ -1,6 +1,10 @@
 package reuse
 
-import "iter"
+import (
+	"iter"
+
+	"github.com/cuflume/cuflume/internal/align"
+)
 
 // Phase says what a round of a schedule does with the blocks that it sends.
 type Phase string
@@ -43,7 +47,7 @@ func (s Schedule) Rounds() iter.Seq[Round] {
 func (s Schedule) broadcasts(yield func(Round) bool) {
 	rows, columns := s.Grid.Rows, s.Grid.Columns
 	cut := func(length, size int64, index int) int64 { return max(0, min(size, length-int64(index)*size)) }
-	for l := range int(ceilDiv(s.shape.K, s.Block.K)) {
+	for l := range int(align.Count(s.shape.K, s.Block.K)) {
 		round, width := Round{Broadcast, []Transfer{}}, cut(s.shape.K, s.Block.K, l)
 		for to := range rows * columns {
 			i, j := to/columns, to%columns

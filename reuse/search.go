@@ -6,6 +6,8 @@ import (
 	"math/bits"
 	"slices"
 	"sort"
+
+	"github.com/cuflume/cuflume/internal/align"
 )
 
 // Search says which tilings may be chosen for one level of memory.
@@ -236,8 +238,8 @@ func (r *searcher) sizes(length int64) []int64 {
 	most := mul(2, cmp.Or(r.Capacity, overflow)) // No element is less than half a byte.
 	list := []int64{min(r.Align, length)}
 	for size := list[0]; size < length && size < most; list = append(list, size) {
-		fewer := ceilDiv(length, size) - 1
-		size = min(mul(ceilDiv(ceilDiv(length, fewer), r.Align), r.Align), length)
+		fewer := align.Count(length, size) - 1
+		size = min(mul(align.Count(align.Count(length, fewer), r.Align), r.Align), length)
 	}
 	return list
 }

@@ -57,7 +57,7 @@ func (g Grid) chainSizes() (planes, forcePlanes, figures int) {
 }
 
 // arcThreads returns the size of a block that takes one arc.
-func (g Grid) arcThreads() int { return roundUp(align.Count(g.thetas(), g.arcs()), warpLanes) }
+func (g Grid) arcThreads() int { return align.Up(align.Count(g.thetas(), g.arcs()), warpLanes) }
 
 // perSurface returns the shape of a kernel with one block for each surface.
 func perSurface(surfaces int) cuda.Shape {

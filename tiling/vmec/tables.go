@@ -42,7 +42,7 @@ type deviceSlab struct {
 }
 
 // parityTerms returns the number of theta terms of one parity, with padding.
-func (g Grid) parityTerms() int { return roundUp(roundUp(g.MPol, 2), 4) }
+func (g Grid) parityTerms() int { return align.Up(align.Up(g.MPol, 2), 4) }
 
 func (g Grid) thetaTerms() int { return 2 * g.parityTerms() }
 
@@ -56,7 +56,7 @@ func (g Grid) arcs() int { return align.Count(g.thetas(), maxArcPoints) }
 // coarse returns the fewest angles that average a product of three series
 // exactly, or g's own if they are fewer.
 func (g Grid) coarse() Grid {
-	g.NTheta, g.NZeta = min(g.NTheta, roundUp(3*g.MPol-2, 2)), min(g.NZeta, 3*g.NTor+1)
+	g.NTheta, g.NZeta = min(g.NTheta, align.Up(3*g.MPol-2, 2)), min(g.NZeta, 3*g.NTor+1)
 	return g
 }
 
@@ -144,5 +144,3 @@ func (g Grid) tiledThetaTable() []float64 {
 	}
 	return table
 }
-
-func roundUp(a, multiple int) int { return align.Count(a, multiple) * multiple }
