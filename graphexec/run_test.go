@@ -330,6 +330,14 @@ func TestPlansWithReceivesAndSendsCanBeReused(t *testing.T) {
 	})
 }
 
+func TestStressKeepsReceivesAndSendsInOrder(t *testing.T) {
+	for seed := range uint64(16) {
+		var queue bytes.Buffer // Empty until the send.
+		c := duplex(t, bench{devicetest.CPU(t)}, &queue, &queue)
+		require.NoError(t, failure(c.prog.Run(t.Context(), graphexec.InOrder(), graphexec.Stress(seed))))
+	}
+}
+
 func TestReceiveCannotBeCaptured(t *testing.T) {
 	c := newCounters(t, bench{devicetest.CPU(t)}, 1, 1)
 	c.prog.Receive(c.arrays[0], strings.NewReader("abcd"))
