@@ -39,6 +39,16 @@ func TestGPUNothingWaitsForAResidentKernel(t *testing.T) {
 	assert.NoError(t, failure(r.d.Kernel(kernels, "echo")))
 }
 
+// TestGPUSmall runs the kernels that the launch tests leave out, for compute-sanitizer.
+func TestGPUSmall(t *testing.T) {
+	r := newRig(t)
+	flags := [2]int32{1, 0}
+	r.ok(r.s.Launch(r.kernel("nothing"), cuda.Shape{}))
+	r.ok(r.s.Launch(r.kernel("await"), cuda.Shape{}, must(r.d.Pin(cuda.Bytes(flags[:]))).Ptr()))
+	r.ok(r.s.Sync())
+	assert.EqualValues(t, 1, flags[1])
+}
+
 func TestReleasesWaitForTheEndOfResidence(t *testing.T) {
 	onDouble(t, func(t *testing.T, r rig, fake *cudatest.Driver) {
 		stop := make(chan struct{})

@@ -8,6 +8,9 @@ import (
 	"log"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"github.com/cuflume/cuflume/cuda"
 	"github.com/cuflume/cuflume/internal/testenv"
 	"github.com/cuflume/cuflume/persistent"
@@ -123,4 +126,25 @@ func TestGPUExamples(t *testing.T) {
 	Example()
 	ExampleMailbox()
 	ExampleStart_pipeline()
+}
+
+// TestGPUSmallExamples runs the examples' kernels briefly, for compute-sanitizer.
+// At the rate 2 an orbit from 1/4 comes within 1e-9 of 1/2 in its fifth iteration, and stays there.
+func TestGPUSmallExamples(t *testing.T) {
+	device := testenv.GPU(t)
+	orbit, err := persistent.Load(device, image, "orbit")
+	require.NoError(t, err)
+	late, err := persistent.Load(device, image, "late")
+	require.NoError(t, err)
+	loop, err := persistent.Start(t.Context(), persistent.Options{Iterations: 8},
+		persistent.Stage{Kernel: orbit, Params: orbitParams{FirstRate: 2}, Blocks: 1},
+		persistent.Stage{Kernel: late, Params: int64(5), Blocks: 1})
+	require.NoError(t, err)
+	defer loop.Close()
+	counts := map[hit]int{}
+	for h, err := range persistent.Results[hit](t.Context(), loop) {
+		require.NoError(t, err)
+		counts[h]++
+	}
+	assert.Equal(t, map[hit]int{{6, 2}: orbit.Threads(), {7, 2}: orbit.Threads()}, counts)
 }

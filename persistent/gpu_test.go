@@ -383,6 +383,9 @@ func TestGPUSmall(t *testing.T) {
 		require.NoError(t, Run(t.Context(), options, r.counter("count_block", 2)))
 		assert.Equal(t, []uint64{5, 5}, r.read(t, 2))
 		require.NoError(t, Run(t.Context(), options, Stage{Kernel: r.kernels["sum"], Blocks: 2}))
+		// It makes no trouble before its tenth iteration.
+		require.NoError(t, Run(t.Context(), options, Stage{Kernel: r.kernels["trouble"], Params: faults, Blocks: 2}))
+		require.NoError(t, Run(t.Context(), options, r.counter("count_grid", 2)))
 		// The queue holds all, so this passes even if the stages run in turn.
 		loop := startOnGPU(t, options, r.source(1, 8), Stage{Kernel: r.kernels["relay"], Blocks: 1})
 		require.NoError(t, loop.Wait(t.Context()))
