@@ -18,6 +18,7 @@ type settings struct {
 	hasBudget bool
 	lanes     int
 	ordering
+	thorough  bool
 	profile   *Profile
 	timed     bool
 	debug     bool
@@ -75,6 +76,10 @@ func WithOrder(p *plan.Plan) Option { return func(s *settings) { s.ordering = or
 // WithPlan executes p instead of planning. A plan that the checker cannot prove
 // for this program is refused. [Graph.Repeat] takes only its order.
 func WithPlan(p *plan.Plan) Option { return func(s *settings) { s.ordering = ordering{given: p} } }
+
+// Thorough plans as [plan.Options.Thorough] does, for a program that will be launched
+// or repeated many times. Without it, the search is limited to what one run could gain.
+func Thorough() Option { return func(s *settings) { s.thorough = true } }
 
 // WithProfile plans with measured figures, scaled to this program's sizes.
 // Tasks whose names the profile lacks keep their estimates.

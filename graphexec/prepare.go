@@ -180,7 +180,7 @@ type plans struct {
 }
 
 func (x *executable) makePlans(ctx context.Context, arenaBytes int64) (plans, error) {
-	w, opts := x.workload, plan.Options{Budget: arenaBytes}
+	w, opts := x.workload, plan.Options{Budget: arenaBytes, Thorough: x.thorough}
 	switch {
 	case x.given != nil:
 		if err := plan.Check(w, x.given); err != nil {

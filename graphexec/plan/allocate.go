@@ -18,9 +18,6 @@ func (p *placer) allocate(l *life, load bool) int32 {
 		needed = p.runClock
 	}
 	b := p.arena.bestHole(l.room)
-	if b == none && p.thrift.worth > 0 {
-		b = p.bargain(l, needed)
-	}
 	for b == none {
 		oldest := p.oldestCooling()
 		if f := p.arena.fresh; f != none {

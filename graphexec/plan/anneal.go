@@ -1,7 +1,7 @@
 package plan
 
 import (
-	"math/bits"
+	"context"
 	"slices"
 )
 
@@ -37,6 +37,17 @@ func newAnnealer(g *graph, budget int64, order []int32, d dice) *annealer {
 		a.reprice()
 	}
 	return a
+}
+
+// anneal returns the order after some sweeps of falling heat, or fewer if the context ends.
+func (a *annealer) anneal(ctx context.Context, sweeps int) []int32 {
+	const hot, cold = 0.12, 0.01
+	for i := 0; i < sweeps && ctx.Err() == nil; i++ {
+		a.shake(hot + (cold-hot)*float64(i)/float64(sweeps))
+		a.settle()
+		a.reprice()
+	}
+	return a.order
 }
 
 // follow starts again from a legal order, which it does not change.
@@ -77,17 +88,16 @@ func (a *annealer) reprice() {
 	a.adjust(a.g, a.order)
 }
 
-// shake offers each of some tasks a move. The heat is the loss, in mean loads, that is accepted half the time.
-func (a *annealer) shake(tasks []int32, heat float64) {
-	for _, t := range tasks {
+// shake offers each task a move. The heat is the loss, in mean loads, that is accepted half the time.
+func (a *annealer) shake(heat float64) {
+	for _, t := range a.order {
 		old, key := a.key[t], a.propose(t)
 		// Work is worth more where the device would otherwise wait.
 		loss := float64(a.g.seconds[t] * (a.toll[old/grain] - a.toll[key/grain]))
 		for _, u := range a.g.uses.row(t) {
 			loss += a.loss(u.life, old, key)
 		}
-		r := a.dice.Uint64()
-		if loss > heat*a.meanLoad*(float64(bits.TrailingZeros64(r))+float64(r>>48)/(1<<16)) {
+		if loss > heat*a.meanLoad*a.dice.tolerance() {
 			continue
 		}
 		a.key[t] = key
@@ -107,8 +117,8 @@ func (a *annealer) shake(tasks []int32, heat float64) {
 
 // propose returns a legal key for a task, often beside another use of one of its arrays.
 func (a *annealer) propose(t int32) int32 {
-	const reach, beside = 512 * grain, 2 * grain
-	low, high := max(0, a.key[t]-reach), min(int32(len(a.key)*grain-1), a.key[t]+reach)
+	const far, beside = 512 * grain, 2 * grain
+	low, high := max(0, a.key[t]-far), min(int32(len(a.key)*grain-1), a.key[t]+far)
 	for _, pred := range a.g.preds.row(t) {
 		low = max(low, a.key[pred]+1)
 	}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"math/rand/v2"
 	"slices"
 )
@@ -19,24 +20,39 @@ func MakeAtRandom(w *Workload, budget int64, seed uint64) *Plan {
 		}
 	}
 	s.ranking[0].notice = oneOf[int32](d, 0, 1, 1000)
-	if d.below(3) == 0 {
-		s.ranking[0].thrift = thrift{worth: oneOf[int32](d, 2, 32), horizon: oneOf[int32](d, 1, 16)}
-	}
-	if c := &s.ranking[0]; s.reorder && len(s.g.lives) > 0 && s.budget > 0 && d.below(3) == 0 {
-		a := newAnnealer(s.g, s.budget, s.order(&orderer{graph: s.g}, c), d)
-		for range 4 {
-			a.shake(a.order, 1)
-			a.settle()
-			a.reprice()
-		}
-		c.wishes = a.order
-		if _, err := s.g.legalOrder(widened(a.order)); err != nil && !s.g.staged {
+	worker := &worker{orderer: orderer{graph: s.g}}
+	c := s.ranking[0]
+	if s.reorder && len(s.g.lives) > 0 && s.budget > 0 && d.below(3) == 0 {
+		c = c.following(newAnnealer(s.g, s.budget, s.order(&orderer{graph: s.g}, &c), d).anneal(context.Background(), 4), d)
+		if _, err := s.g.legalOrder(widened(c.wishes)); err != nil && !s.g.staged {
 			panic(err)
 		}
 	}
-	worker := &worker{orderer: orderer{graph: s.g}}
-	s.layOut(worker, &s.ranking[0])
+	s.layOut(worker, &c)
+	if s.reorder && 0 < s.budget && s.budget < s.g.room && d.below(2) == 0 {
+		c = refineAtRandom(s, worker, d)
+		s.layOut(worker, &c)
+	}
 	return build(s.g, &worker.schedule, worker.layout)
+}
+
+// refineAtRandom accepts nearly every change, and panics if that breaks the order or overflows the arena.
+func refineAtRandom(s *searcher, w *worker, d dice) candidate {
+	r := newRefiner(newItinerary(s.g, &w.schedule, w.layout), s.budget, d)
+	for range 8 {
+		r.sweep(4)
+	}
+	if _, err := s.g.legalOrder(widened(r.order)); err != nil {
+		panic(err)
+	}
+	var c clocks
+	c.release(vacancy{room: s.budget})
+	for position := range int32(len(r.order)) {
+		if !c.advance(r.itinerary, position, r.stored) {
+			panic("the itinerary overflows the arena")
+		}
+	}
+	return candidate{recipe: recipe{shuffle: d.Uint64(), recycle: oneOf[int32](d, 0, 1)}, wishes: r.order, drops: r.drops()}
 }
 
 func widened(order []int32) []int {

@@ -71,6 +71,16 @@ func (g *graph) size() int { return g.tasks() + len(g.uses.items) }
 // accumulates reports whether the program mostly updates its arrays in place.
 func (g *graph) accumulates() bool { return g.updates > 2*len(g.lives) }
 
+// meanUse returns the room and the seconds of a load of the mean use's array. There must be a use.
+func (g *graph) meanUse() (room, loadSeconds float64) {
+	for _, u := range g.uses.items {
+		room += float64(g.lives[u.life].room)
+		loadSeconds += g.lives[u.life].loadSeconds
+	}
+	uses := float64(len(g.uses.items))
+	return room / uses, loadSeconds / uses
+}
+
 func (g *graph) findPreds(uses int) {
 	g.preds, g.depth = newTable[int32](g.tasks(), uses), make([]int32, g.tasks())
 	histories := filled(g.cellCount, untouched)

@@ -14,8 +14,9 @@ type Options struct {
 	// dependencies and stages. The Order of a plan for the same tasks does.
 	Order []int
 	// Thorough is for a plan that will be saved or run many times. It lets the planner
-	// spend a second or two of one core on a workload that ends well above its floor, and
-	// ten or so if that is by over 15%, even if one run of the plan could not gain as much.
+	// spend a second on a workload that ends well above its floor, and up to about twenty
+	// if that is by over 14%, even if one run of the plan could not gain as much.
+	// [MakeLoop] may do so for each of five bodies.
 	Thorough bool
 }
 

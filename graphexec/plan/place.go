@@ -17,8 +17,6 @@ type policy struct {
 	recycle int32
 	// notice, if positive, sets a large input's place aside this many times the length of its load before its use.
 	notice int32
-	// thrift, if not zero, makes each life weigh all the places that it could take.
-	thrift thrift
 }
 
 // layout is what the placer decides for a schedule.
@@ -284,7 +282,7 @@ func (p *placer) saved(life int32, at float64) {
 // retire gives up the block of a life that has ended.
 func (p *placer) retire(life int32) {
 	l, b := &p.g.lives[life], p.tenants[life].block
-	p.arena.blocks[b].life = none
+	p.arena.blocks[b].life, p.tenants[life].block = none, none
 	if p.fits {
 		if p.livesLeft[l.array]--; p.livesLeft[l.array] > 0 {
 			p.ownBlock[l.array] = b

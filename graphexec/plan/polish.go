@@ -2,7 +2,6 @@ package plan
 
 import (
 	"context"
-	"math/bits"
 	"math/rand/v2"
 	"slices"
 )
@@ -53,16 +52,6 @@ func (s *searcher) polish(ctx context.Context, thorough bool) error {
 	return nil
 }
 
-// dice are seeded, and use only integers, so that every machine throws the same.
-type dice struct{ *rand.PCG }
-
-func (d dice) below(n int) int { return int(d.Uint64() % uint64(n)) }
-
-// length returns a number from 1 to n, of any magnitude with equal chance.
-func (d dice) length(n int) int { return 1 + d.below(n>>d.below(bits.Len(uint(n)))) }
-
-func oneOf[T any](d dice, choices ...T) T { return choices[d.below(len(choices))] }
-
 // shuffles proposes changes to the best candidate. Most swap two neighbouring stretches
 // of its order as far as is legal, and some change its use of the arena.
 func (s *searcher) shuffles(d dice, count int) []candidate {
@@ -77,8 +66,7 @@ func (s *searcher) shuffles(d dice, count int) []candidate {
 	round := make([]candidate, count)
 	for i := range round {
 		c := &round[i]
-		c.recipe, c.wishes = best.recipe, order
-		c.family, c.window, c.gap, c.shuffle = asGiven, 0, 0, d.Uint64()
+		*c = best.following(order, d)
 		middle := 1 + d.below(n-1)
 		cuts := []int{max(0, middle-d.length(n)), middle, min(n, middle+d.length(n))}
 		for range d.below(4) {

@@ -19,13 +19,8 @@ type prices struct {
 
 func newPrices(g *graph, budget int64) prices {
 	const inFlight = 2.4 // arrays that are being loaded or stored
-	var room, load float64
-	for _, u := range g.uses.items {
-		room += float64(g.lives[u.life].room)
-		load += g.lives[u.life].loadSeconds
-	}
-	n, uses := g.tasks(), float64(len(g.uses.items))
-	room, load = max(float64(budget)/2, float64(budget)-inFlight*room/uses), load/uses
+	room, load := g.meanUse()
+	n, room := g.tasks(), max(float64(budget)/2, float64(budget)-float64(inFlight*room))
 	return prices{
 		room: room, meanLoad: load, rent: filled(n, load/room/2), rentUpTo: make([]float64, n+1),
 		toll: filled(n, 1.0), held: make([]float64, n), loading: make([]float64, n),

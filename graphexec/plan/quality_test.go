@@ -5,9 +5,11 @@
 package plan_test
 
 import (
-	"fmt"
+	"context"
 	"math"
 	"os"
+	"regexp"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -16,6 +18,7 @@ import (
 	"github.com/cuflume/cuflume/graphexec/plan"
 	"github.com/cuflume/cuflume/internal/testenv"
 	"github.com/cuflume/cuflume/internal/workloads"
+	"github.com/cuflume/cuflume/internal/workloads/survey"
 )
 
 // measure plans a workload and returns its time over the floor, and the GB that it loads and stores.
@@ -62,16 +65,6 @@ func TestGeneratedWorkloads(t *testing.T) {
 	}
 }
 
-func TestRandomWorkflows(t *testing.T) {
-	for seed := uint64(5); seed < 15; seed++ {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			t.Parallel()
-			overFloor, _, _ := measure(t, workloads.Workflow(seed), 25, true)
-			assert.Less(t, overFloor, 1.15)
-		})
-	}
-}
-
 // No regular order suits this inverse, but moving single tasks does.
 func TestAThoroughSearchReworksTheOrder(t *testing.T) {
 	t.Parallel()
@@ -80,6 +73,57 @@ func TestAThoroughSearchReworksTheOrder(t *testing.T) {
 	thorough, _, _ := measure(t, w, 20, true)
 	assert.Greater(t, usual, 1.2)
 	assert.Less(t, thorough, 1.12)
+}
+
+// Without being told to, the planner reworks a program that runs long enough to repay it.
+func TestALongProgramIsReworked(t *testing.T) {
+	t.Parallel()
+	const slower = 128
+	w := workloads.Inverse(24)
+	w.Link = plan.Link{LoadBytesPerSecond: w.Link.LoadBytesPerSecond / slower, StoreBytesPerSecond: w.Link.StoreBytesPerSecond / slower}
+	for i := range w.Tasks {
+		w.Tasks[i].Seconds *= slower
+	}
+	overFloor, _, _ := measure(t, w, 20, false)
+	assert.Less(t, overFloor, 1.12)
+}
+
+// countdown is a context that ends once it has been asked often enough.
+type countdown struct {
+	context.Context
+	left atomic.Int64
+}
+
+func (c *countdown) Err() error {
+	if c.left.Add(-1) < 0 {
+		return context.Canceled
+	}
+	return nil
+}
+
+// This workload is too large to polish, so only reworking asks the context a thousand times.
+func TestReworkingStopsWithItsContext(t *testing.T) {
+	t.Parallel()
+	w := workloads.Inverse(28)
+	ctx := &countdown{Context: t.Context()}
+	ctx.left.Store(1000)
+	_, err := plan.Make(ctx, w, plan.Options{Budget: w.Bytes() / 10, Thorough: true})
+	assert.ErrorIs(t, err, context.Canceled)
+	assert.Greater(t, ctx.left.Load(), int64(-20))
+}
+
+// TestSurvey leaves out the programs that the manual lists as misses, and those that take long to rework.
+func TestSurvey(t *testing.T) {
+	skipped := regexp.MustCompile(`even-12|pivoted-lu-16|columns-(16|even-2[06])|row/star-24x|star-8x8x1|seidel-12x|random-35|search-20`)
+	for _, c := range survey.Cases() {
+		if name := c.Family + "/" + c.Name; !skipped.MatchString(name) {
+			t.Run(name, func(t *testing.T) {
+				t.Parallel()
+				overFloor, _, _ := measure(t, c.Workload(), c.Percent, true)
+				assert.LessOrEqual(t, overFloor, 1.15)
+			})
+		}
+	}
 }
 
 // One input takes most of the budget, so its load is hidden only if small arrays keep out of its place.

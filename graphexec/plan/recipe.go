@@ -28,12 +28,11 @@ type recipe struct {
 	guard   int32 // in tenths of the number of arrays that fill the budget, as a number of runs
 	recycle int32
 	notice  int32
-	thrift  thrift
 }
 
 // ordering returns r without the choices that leave the order alone.
 func (r recipe) ordering() recipe {
-	r.slack, r.guard, r.recycle, r.notice, r.thrift = 0, 0, 0, 0, thrift{}
+	r.slack, r.guard, r.recycle, r.notice = 0, 0, 0, 0
 	return r
 }
 
@@ -45,7 +44,7 @@ func (s *searcher) share(hundredths int64) int64 {
 func (s *searcher) policy(r recipe) policy {
 	usesPerRun := float64(len(s.g.uses.items)) / float64(max(1, s.g.tasks()))
 	runs := float64(r.guard) / 10 * s.runsThatFit() * usesPerRun
-	return policy{slack: s.share(r.slack), guard: int32(min(1<<30, runs*usesPerRun)), recycle: r.recycle, notice: r.notice, thrift: r.thrift}
+	return policy{slack: s.share(r.slack), guard: int32(min(1<<30, runs*usesPerRun)), recycle: r.recycle, notice: r.notice}
 }
 
 // runsThatFit returns how many average runs the budget holds if they share nothing.

@@ -2,89 +2,88 @@ package plan
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
+	"slices"
+	"sync"
 )
 
-// reworkAbove is the ratio to the floor above which a thorough search moves single tasks, and reworkUntil is where it stops.
-const reworkAbove, reworkUntil = 1.15, 1.12
+// An attempt is one try at reworking an order: the effort of annealing it against prices, and then of refining it.
+type attempt struct{ annealing, refining int }
 
-// rework is the last resort of a thorough search, for arenas that hold too few arrays for any regular
-// order to do well. It anneals the best order and mends the result; if that is not enough, it mends the order as it was.
-func (s *searcher) rework(ctx context.Context) error {
-	const (
-		fewTasks, maxSize    = 200, 30_000
-		annealing, mending   = 1e7, 4e7 // efforts
-		hot, cold, maxSweeps = 0.12, 0.01, 4000
-	)
-	start := s.ranking[0]
-	if start.seconds <= reworkAbove*s.floor || s.g.tasks() < fewTasks || s.g.size() > maxSize || s.budget == s.g.room {
+// reworkRounds are made in turn until one succeeds. An attempt's outcome depends on luck, so two do better than one of twice the length.
+var reworkRounds = []struct {
+	hopeless float64 // the ratio to the floor above which the round is not worth making
+	attempts [2]attempt
+}{
+	{math.Inf(1), [2]attempt{{annealing: 3e6, refining: 2e7}, {annealing: 1e7, refining: 1e7}}},
+	{1.6, [2]attempt{{annealing: 1e7, refining: 8e7}, {annealing: 3e7, refining: 6e7}}},
+	{1.2, [2]attempt{{annealing: 1e7, refining: 8e7}, {annealing: 3e7, refining: 6e7}}},
+}
+
+// rework is the last resort, for arenas that hold too few arrays for any regular order to do well.
+// It moves single tasks, and keeps a result only if both its score and its time are better.
+func (s *searcher) rework(ctx context.Context, thorough bool) error {
+	const closeEnough, fewTasks = 1.14, 200
+	if s.g.tasks() < fewTasks || s.large() || s.budget == s.g.room {
 		return nil
 	}
-	best, order := start, s.order(&orderer{graph: s.g}, &start)
-	for _, sweeps := range []int{min(maxSweeps, annealing/s.g.size()), 0} {
-		a := newAnnealer(s.g, s.budget, order, dice{rand.NewPCG(1, 2)})
-		for i := 0; i < sweeps && ctx.Err() == nil; i++ {
-			a.shake(a.order, hot+(cold-hot)*float64(i)/float64(sweeps))
-			a.settle()
-			a.reprice()
+	start, affordable := s.ranking[0], s.worthwhileEffort()/2
+	best := start
+	for i, round := range reworkRounds {
+		for _, a := range round.attempts {
+			affordable -= float64(a.annealing + a.refining)
 		}
-		effort := int(mending)
-		if sweeps == 0 {
-			effort /= 3
-		}
-		if err := s.mend(ctx, a, start.recipe, min(8*s.g.tasks(), effort/s.g.size())); err != nil {
-			return err
-		}
-		if c := s.ranking[0]; c.score < best.score && c.seconds < best.seconds {
-			best = c
-		}
-		if best.seconds <= reworkAbove*s.floor {
+		if best.seconds <= closeEnough*s.floor || best.seconds > round.hopeless*s.floor || !thorough && affordable < 0 {
 			break
+		}
+		var found [len(round.attempts)][]candidate
+		var wg sync.WaitGroup
+		for j, a := range round.attempts {
+			wg.Go(func() { found[j] = s.branch().attempt(ctx, start, a, dice{rand.NewPCG(uint64(2+i), uint64(j))}) })
+		}
+		wg.Wait()
+		for _, c := range slices.Concat(found[:]...) {
+			if c.score < start.score && c.seconds < best.seconds {
+				best = c
+			}
 		}
 	}
 	s.ranking = []candidate{best}
-	return nil
+	return ctx.Err()
 }
 
-// mend finds the best use of the arena for the annealer's order. It then shakes one
-// stretch of the order after another, and keeps the changes that do not worsen the score.
-func (s *searcher) mend(ctx context.Context, a *annealer, r recipe, rounds int) error {
-	const longest, shakes, heat = 250, 8, 0.015
-	r.family, r.window, r.gap, r.shuffle = asGiven, 0, 0, a.dice.Uint64()
-	round := []candidate{{recipe: r, wishes: a.order}}
-	for _, r.slack = range []int64{3, 6, 9, 12, 16, 25, 50} {
-		for _, r.guard = range []int32{0, 5, 14, 27} {
-			round = append(round, candidate{recipe: r, wishes: a.order})
+// branch returns a searcher of the same problem that has tried nothing.
+func (s *searcher) branch() *searcher {
+	branch := *s
+	branch.tried, branch.ranking, branch.workers = map[recipe]bool{}, nil, nil
+	return &branch
+}
+
+// attempt returns the candidates that it has scored, or none if the context ends.
+func (s *searcher) attempt(ctx context.Context, start candidate, a attempt, d dice) []candidate {
+	// A small program needs less than the whole effort.
+	const mostSweeps, mostRefiningEach = 12_000, 40_000
+	size := s.g.size()
+	annealer := newAnnealer(s.g, s.budget, s.order(&orderer{graph: s.g}, &start), d)
+	annealed := start.following(annealer.anneal(ctx, min(mostSweeps, a.annealing/size)), d)
+	round := []candidate{start}
+	for _, annealed.slack = range []int64{3, 6, 9, 12, 16, 25, 50} {
+		for _, annealed.guard = range []int32{0, 5, 14, 27} {
+			round = append(round, annealed)
 		}
 	}
-	r.slack, r.guard = 0, 0
-	for _, r.thrift.worth = range []int32{2, 4, 8, 16, 32} {
-		for _, r.thrift.horizon = range []int32{1, 2, 4, 8, 16} {
-			round = append(round, candidate{recipe: r, wishes: a.order})
-		}
+	if s.try(ctx, round) != nil {
+		return nil
 	}
-	s.ranking = nil
-	if err := s.try(ctx, round); err != nil {
-		return err
+	w := s.workers[0]
+	s.layOut(w, &s.ranking[0])
+	refined := recipe{}.following(nil, d)
+	refined.wishes, refined.drops = newRefiner(newItinerary(s.g, &w.schedule, w.layout), s.budget, d).refine(ctx, min(a.refining, mostRefiningEach*size))
+	recycling := refined
+	recycling.recycle = 1
+	if s.try(ctx, []candidate{refined, recycling}) != nil {
+		return nil
 	}
-	for n := s.g.tasks(); rounds > 0 && s.ranking[0].seconds > reworkUntil*s.floor; rounds-- {
-		c, from := s.ranking[0], a.dice.below(n-1+longest)-longest
-		a.follow(c.wishes)
-		from = max(0, from)
-		stretch := a.order[from:min(n, from+1+a.dice.below(longest))]
-		for range shakes {
-			a.shake(stretch, heat)
-		}
-		a.settle()
-		c.wishes, c.shuffle = a.order, a.dice.Uint64()
-		s.ranking = s.ranking[:1]
-		if err := s.try(ctx, []candidate{c}); err != nil {
-			return err
-		}
-		// Of equals it goes on from the latest, so as to cross level ground.
-		if last := len(s.ranking) - 1; s.ranking[last].score == s.ranking[0].score {
-			s.ranking = s.ranking[last:]
-		}
-	}
-	return nil
+	return s.ranking
 }

@@ -29,6 +29,22 @@ func (s *schedule) lay(g *graph, order []int32) {
 	}
 }
 
+// dropAfter makes lives leave the arena after some of their uses, with their values at home.
+func (s *schedule) dropAfter(g *graph, dropped []bool) {
+	needed := make([]bool, len(g.lives)) // whether a later use loads the present value
+	for position := len(s.order) - 1; position >= 0; position-- {
+		for k, u := range g.uses.row(s.order[position]) {
+			slot := &s.slots.items[s.slots.starts[position+1]-1-int32(k)]
+			if dropped[int(g.uses.starts[s.order[position]])+k] && slot.next != none {
+				slot.next, needed[u.life] = none, true
+			}
+			if u.writes {
+				slot.deliver, needed[u.life] = u.deliver || needed[u.life], false
+			}
+		}
+	}
+}
+
 // resized returns a slice of length n with any contents, in the memory of s if that is enough.
 func resized[T any](s []T, n int) []T {
 	if cap(s) < n {

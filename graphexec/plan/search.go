@@ -13,8 +13,15 @@ type candidate struct {
 	recipe
 	groups *table[int32] // for inGroups, once they are formed
 	wishes []int32       // an order to follow as far as is legal, or nil
+	drops  []bool        // by use, whether its life then leaves the arena; or nil, to leave that to the placer
 	// seconds is the reference time, and cautious is the score without its term for hidden copies.
 	seconds, cautious, score float64
+}
+
+// following returns a new candidate with an order of its own, and r's use of the arena.
+func (r recipe) following(wishes []int32, d dice) candidate {
+	r.family, r.window, r.gap, r.shuffle = asGiven, 0, 0, d.Uint64()
+	return candidate{recipe: r, wishes: wishes}
 }
 
 // searcher tries recipes in rounds, each of which varies the best of those before.
@@ -80,9 +87,7 @@ func (s *searcher) search(ctx context.Context, thorough bool) (*Plan, error) {
 		if err := s.polish(ctx, thorough); err != nil {
 			return nil, err
 		}
-	}
-	if s.reorder && thorough {
-		if err := s.rework(ctx); err != nil {
+		if err := s.rework(ctx, thorough); err != nil {
 			return nil, err
 		}
 	}
@@ -170,6 +175,9 @@ func (s *searcher) layOut(w *worker, c *candidate) {
 	}
 	if unused || w.recipe.ordering() != c.ordering() {
 		w.schedule.lay(s.g, s.order(&w.orderer, c))
+		if c.drops != nil {
+			w.schedule.dropAfter(s.g, c.drops)
+		}
 		w.exposure = w.scorer.exposure(s.g, w.schedule.order)
 	}
 	if unused || w.recipe != c.recipe {

@@ -81,3 +81,13 @@ func (p *program) allPairs(n int, mutual bool) {
 		}
 	}
 }
+
+// search runs queries against one database, which is some hundredths of all the bytes.
+// They take as long in all as loading everything once, and none can start before the database is loaded.
+func (p *program) search(queries, percent int) {
+	database, inputs, hits := &grid{bytes: int64(queries * tileBytes * percent / (100 - percent))}, tiles(), &grid{bytes: tileBytes / 1024}
+	units := (tileBytes + float64(database.bytes)/float64(queries)) / loadRate / unit
+	for q := range queries {
+		p.set(units, hits.at(q), inputs.at(q), database.at())
+	}
+}

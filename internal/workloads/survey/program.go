@@ -15,6 +15,9 @@ const (
 	unit      = 0.32e-3
 )
 
+// The link's rates, in bytes a second.
+const loadRate, storeRate = 40e9, 55e9
+
 // An array is known by its grid and its place in it.
 type array struct {
 	*grid
@@ -83,7 +86,7 @@ func (p *program) workload() *plan.Workload {
 		}
 		return numbers
 	}
-	w := &plan.Workload{Link: plan.Link{LoadBytesPerSecond: 40e9, StoreBytesPerSecond: 55e9}}
+	w := &plan.Workload{Link: plan.Link{LoadBytesPerSecond: loadRate, StoreBytesPerSecond: storeRate}}
 	for _, t := range p.tasks {
 		w.Tasks = append(w.Tasks, plan.Task{Name: "task", Seconds: t.units * unit, Reads: number(t.reads, false), Writes: number(t.writes, true)})
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/cuflume/cuflume/graphexec/plan"
+	"github.com/cuflume/cuflume/internal/workloads"
 )
 
 // A Case is a program, and its budget as a percentage of its arrays.
@@ -38,6 +39,7 @@ func Cases() []Case {
 	c.inverses()
 	c.products()
 	c.sweeps()
+	c.workflows()
 	return c
 }
 
@@ -48,7 +50,7 @@ func (c *cases) factorisations() {
 	}
 	for _, order := range []loopOrder{rightLooking, leftLooking, byRows, crout} {
 		c.sized("lu", order.name, func(p *program, n int) { p.lu(tiles(), n, measured, order) }, 16, 20, 32)
-		c.sized("lu", order.name+"-even", func(p *program, n int) { p.lu(tiles(), n, even, order) }, 12, 14, 18)
+		c.sized("lu", order.name+"-even", func(p *program, n int) { p.lu(tiles(), n, even, order) }, 12, 13, 14, 18)
 	}
 	for _, shape := range [][2]int{{12, 12}, {16, 16}, {24, 24}, {48, 12}} {
 		name := fmt.Sprintf("%dx%d", shape[0], shape[1])
@@ -57,7 +59,7 @@ func (c *cases) factorisations() {
 		c.add("qr", "tree-"+name, func(p *program) { p.qr(shape[0], shape[1], true, asWritten) })
 	}
 	c.sized("factor", "ldl", (*program).ldl, 16, 24, 32)
-	c.sized("factor", "pivoted-lu", (*program).pivotedLU, 16, 24, 32)
+	c.sized("factor", "pivoted-lu", (*program).pivotedLU, 16, 20, 24, 32)
 	c.sized("factor", "band", func(p *program, band int) { p.cholesky(tiles(), 64, band, measured, asWritten) }, 4, 8, 16, 24)
 	c.sized("factor", "dissection", func(p *program, side int) { p.dissection(3, side, nil) }, 4, 6, 10)
 	c.sized("factor", "cholesky-and-solves", func(p *program, columns int) {
@@ -78,8 +80,8 @@ func (c *cases) inverses() {
 	c.sized("inverse", "rectangles", func(p *program, n int) { p.invertByRectangles(tiles(), n, measured) }, 16, 24, 32, 40)
 	c.sized("inverse", "rectangles-even", func(p *program, n int) { p.invertByRectangles(tiles(), n, even) }, 20, 28)
 	c.sized("inverse", "columns", func(p *program, n int) { p.invertByColumns(n, measured) }, 16, 24, 32, 40)
-	c.sized("inverse", "columns-even", func(p *program, n int) { p.invertByColumns(n, even) }, 20, 28)
-	c.sized("inverse", "gauss-jordan", (*program).eliminateAll, 12, 16, 24)
+	c.sized("inverse", "columns-even", func(p *program, n int) { p.invertByColumns(n, even) }, 20, 26, 28, 34)
+	c.sized("inverse", "gauss-jordan", (*program).eliminateAll, 12, 16, 20, 24)
 	c.sized("inverse", "definite", func(p *program, n int) {
 		a := tiles()
 		p.cholesky(a, n, n, measured, asWritten)
@@ -125,4 +127,21 @@ func (c *cases) sweeps() {
 	c.sized("other", "butterflies", (*program).butterflies, 7, 8, 10)
 	c.sized("other", "wavefront", (*program).wavefront, 16, 40)
 	c.sized("other", "adjoint", func(p *program, steps int) { p.adjoint(64, steps) }, 8, 24)
+}
+
+// workflows have a quarter of their memory. Those with a task that is too large for that are left out.
+func (c *cases) workflows() {
+	add := func(name string, w *plan.Workload) {
+		if w.MinimumBytes() <= w.Bytes()/4 {
+			*c = append(*c, Case{Family: "workflow", Name: name, Percent: 25, Workload: func() *plan.Workload { return w }})
+		}
+	}
+	for seed := range uint64(80) {
+		add(fmt.Sprint("random-", seed), workloads.Workflow(seed))
+	}
+	for _, percent := range []int{5, 10, 20} {
+		var p program
+		p.search(96, percent)
+		add(fmt.Sprint("search-", percent), p.workload())
+	}
 }
