@@ -344,3 +344,28 @@ func TestReceiveCannotBeCaptured(t *testing.T) {
 	_, err := c.prog.Compile(t.Context())
 	require.ErrorContains(t, err, "OnStreams")
 }
+
+// One run of so short a program could not repay a long search.
+func TestThoroughFindsAFasterPlan(t *testing.T) {
+	const side, sweeps, length = 6, 4, 1024
+	c := newCounters(t, bench{devicetest.CPU(t)}, side*side, length)
+	for range sweeps {
+		for i := range c.arrays {
+			task := c.task(i, 0)
+			if i%side > 0 {
+				task.Uses = append(task.Uses, c.arrays[i-1].Read())
+			}
+			if i >= side {
+				task.Uses = append(task.Uses, c.arrays[i-side].Read())
+			}
+			c.prog.Add(task)
+		}
+	}
+	budget := graphexec.Budget(6 * 4 * length)
+	usual, err := c.prog.Run(t.Context(), budget)
+	require.NoError(t, err)
+	thorough, err := c.prog.Run(t.Context(), budget, graphexec.Thorough())
+	require.NoError(t, err)
+	assert.Less(t, thorough.Predicted, usual.Predicted)
+	c.requireAll(t, 2*sweeps)
+}
