@@ -45,23 +45,39 @@ func vmecPlasma(ns, angles int) (*vmec.Equilibrium, error) {
 	return e, nil
 }
 
-// timeVMEC returns the median time from host coefficients to host forces, and the result.
-func timeVMEC(ctx context.Context, dev *device.Device, e *vmec.Equilibrium, c tiling.Config, runs int) (seconds float64, result *vmec.Result, err error) {
-	ev, err := vmec.NewEvaluator(ctx, dev, e, c)
+// A vmecTiming is a result, and the median time from host coefficients to host forces.
+type vmecTiming struct {
+	*vmec.Result
+	seconds float64
+}
+
+// timeVMEC times each configuration. They take turns, so that a drift in the card's speed touches all alike.
+func timeVMEC(ctx context.Context, dev *device.Device, e *vmec.Equilibrium, runs int, configs ...tiling.Config) (timings []vmecTiming, err error) {
+	timings = make([]vmecTiming, len(configs))
+	measures := make([]func() (float64, error), len(configs))
+	for i, c := range configs {
+		ev, openErr := vmec.NewEvaluator(ctx, dev, e, c)
+		if openErr != nil {
+			return nil, openErr
+		}
+		defer func() { err = errors.Join(err, ev.Close()) }()
+		measures[i] = func() (float64, error) {
+			return Time(func() (err error) {
+				timings[i].Result, err = ev.Evaluate(ctx)
+				return err
+			})
+		}
+	}
+	seconds, err := medians(ctx, runs, measures...)
 	if err != nil {
-		return 0, nil, err
+		return nil, err
 	}
-	defer func() { err = errors.Join(err, ev.Close()) }()
-	seconds, err = Median(ctx, runs, func() (float64, error) {
-		return Time(func() (err error) {
-			result, err = ev.Evaluate(ctx)
-			return err
-		})
-	})
-	if err == nil && result.BadJacobian {
-		err = errors.New("the Jacobian is bad")
+	for i := range timings {
+		if timings[i].seconds = seconds[i]; timings[i].BadJacobian {
+			return nil, errors.New("the Jacobian is bad")
+		}
 	}
-	return seconds, result, err
+	return timings, nil
 }
 
 // vmecInBudget times a budget against no tiling. The fused kernels need so
@@ -74,24 +90,26 @@ func vmecInBudget(ns, angles int, budget int64, limit float64) Case {
 		if err != nil {
 			return nil, err
 		}
-		peerSeconds, untiled, err := timeVMEC(ctx, s.Device, e, tiling.Config{TileSurfaces: ns}, vmecRuns)
+		pair, err := timeVMEC(ctx, s.Device, e, vmecRuns, tiling.Config{TileSurfaces: ns}, tiling.Config{BudgetBytes: budget})
+		if err != nil {
+			return nil, err
+		}
+		untiled := pair[0]
+		budgets := []int64{budget, untiled.Report.Budget.NeededBytes / 4}
+		quarter, err := timeVMEC(ctx, s.Device, e, vmecRuns, tiling.Config{BudgetBytes: budgets[1]})
 		if err != nil {
 			return nil, err
 		}
 		results := []Result{{Limit: limit}, {Name: name + "-quarter"}}
-		for i, bytes := range []int64{budget, untiled.Report.Budget.NeededBytes / 4} {
-			seconds, tiled, err := timeVMEC(ctx, s.Device, e, tiling.Config{BudgetBytes: bytes}, vmecRuns)
-			if err != nil {
-				return nil, err
-			}
+		for i, tiled := range []vmecTiming{pair[1], quarter[0]} {
 			if !slices.Equal(tiled.Forces, untiled.Forces) || tiled.Summary != untiled.Summary {
 				return nil, errors.New("the tiled and the untiled forces differ")
 			}
 			r, fit := &results[i], tiled.Report.Budget
-			r.Seconds, r.Peer, r.PeerSeconds = seconds, "untiled", peerSeconds
-			r.Figures = map[string]float64{"tiles": float64(fit.Tiles), "budget_bytes": float64(bytes), "needed_bytes": float64(fit.NeededBytes)}
+			r.Seconds, r.Peer, r.PeerSeconds = tiled.seconds, "untiled", untiled.seconds
+			r.Figures = map[string]float64{"tiles": float64(fit.Tiles), "budget_bytes": float64(budgets[i]), "needed_bytes": float64(fit.NeededBytes)}
 		}
-		cpuSeconds, err := checkOnCPU(ctx, e, untiled)
+		cpuSeconds, err := checkOnCPU(ctx, e, untiled.Result)
 		results[0].Figures["cpu_seconds"], results[0].Figures["cpu_speedup"] = cpuSeconds, cpuSeconds/results[0].Seconds
 		return results, err
 	}
@@ -106,16 +124,17 @@ func checkOnCPU(ctx context.Context, e *vmec.Equilibrium, got *vmec.Result) (flo
 		return 0, err
 	}
 	defer cpu.Close()
-	seconds, want, err := timeVMEC(ctx, cpu, e, tiling.Config{}, 3)
+	timings, err := timeVMEC(ctx, cpu, e, 3, tiling.Config{})
 	if err != nil {
 		return 0, err
 	}
+	want := timings[0]
 	for _, ratio := range []float64{got.FsqR / want.FsqR, got.FsqZ / want.FsqZ, got.FsqL / want.FsqL, got.WB / want.WB} {
 		if !(math.Abs(ratio-1) < 1e-8) {
 			return 0, fmt.Errorf("the GPU gives %+v, but the CPU %+v", got.Summary, want.Summary)
 		}
 	}
-	return seconds, nil
+	return want.seconds, nil
 }
 
 func vmecKernels(ctx context.Context, s *Session) ([]Result, error) {
@@ -125,12 +144,12 @@ func vmecKernels(ctx context.Context, s *Session) ([]Result, error) {
 		return nil, err
 	}
 	untiled := tiling.Config{TileSurfaces: e.NS}
-	seconds, _, err := timeVMEC(ctx, s.Device, e, untiled, vmecRuns)
+	currentGiven, err := timeVMEC(ctx, s.Device, e, vmecRuns, untiled)
 	if err != nil {
 		return nil, err
 	}
 	e.CurrentGiven = false
-	iotaSeconds, _, err := timeVMEC(ctx, s.Device, e, untiled, vmecRuns)
+	iotaGiven, err := timeVMEC(ctx, s.Device, e, vmecRuns, untiled)
 	if err != nil {
 		return nil, err
 	}
@@ -139,8 +158,8 @@ func vmecKernels(ctx context.Context, s *Session) ([]Result, error) {
 		return nil, err
 	}
 	return []Result{{
-		Seconds: seconds, Peer: "49 arrays written and read", PeerSeconds: 2 * arrays * 8 * float64(e.NS*e.Points()) / rate, Limit: 2,
-		Figures: map[string]float64{"copy_bytes_per_second": rate, "iota_given_seconds": iotaSeconds},
+		Seconds: currentGiven[0].seconds, Peer: "49 arrays written and read", PeerSeconds: 2 * arrays * 8 * float64(e.NS*e.Points()) / rate, Limit: 2,
+		Figures: map[string]float64{"copy_bytes_per_second": rate, "iota_given_seconds": iotaGiven[0].seconds},
 	}}, nil
 }
 
