@@ -20,6 +20,9 @@ func CheckLoop(w *Workload, l *Loop) error {
 }
 
 func checkLoop(w *Workload, l *Loop) error {
+	if l == nil {
+		return errNilPlan
+	}
 	for _, part := range []*Plan{l.Prologue, l.Body, l.Epilogue} {
 		if part == nil || part.ArenaBytes < 0 || part.ArenaBytes > l.ArenaBytes {
 			return errors.New("a loop needs a prologue, a body and an epilogue, each within its arena")

@@ -8,9 +8,30 @@ import (
 // anotherProgram ends the messages that a plan earns when it is paired with the wrong workload.
 const anotherProgram = "was the plan made for another program?"
 
+var errNilPlan = errors.New("it is nil")
+
+// checkDrawable makes sure that every number in p is in range for w. It need not run every task, as a loop's prologue does not.
+func checkDrawable(w *Workload, p *Plan) error {
+	if err := w.Validate(); err != nil {
+		return err
+	}
+	if p == nil {
+		return fmt.Errorf("%w: %w", ErrInvalidPlan, errNilPlan)
+	}
+	for i := range p.Steps {
+		if err := checkRanges(w, p, i); err != nil {
+			return fmt.Errorf("%w: step %d %w", ErrInvalidPlan, i, err)
+		}
+	}
+	return nil
+}
+
 // checkShape makes sure that every number in p is in range, that each task runs
 // once and that each run places the arrays of its task.
 func checkShape(w *Workload, p *Plan) error {
+	if p == nil {
+		return errNilPlan
+	}
 	if p.ArenaBytes < 0 {
 		return fmt.Errorf("the arena has a negative size, %d bytes", p.ArenaBytes)
 	}

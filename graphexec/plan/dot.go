@@ -20,6 +20,9 @@ var dotEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `&`, `&amp;`)
 // WriteDOT writes a plan for w as a Graphviz graph, with a node for each step and
 // an edge for each entry of After. Names are cut to 200 characters.
 func WriteDOT(out io.Writer, w *Workload, p *Plan) error {
+	if err := checkDrawable(w, p); err != nil {
+		return err
+	}
 	b := bufio.NewWriter(out)
 	fmt.Fprintln(b, "digraph plan {\n\tnode [style=filled, fontname=\"sans-serif\"];")
 	for i := range p.Steps {

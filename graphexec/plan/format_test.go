@@ -235,3 +235,25 @@ func FuzzFiles(f *testing.F) {
 		require.NoError(t, plan.Check(w, p))
 	})
 }
+
+func TestAMissingOrForeignPlanIsAnError(t *testing.T) {
+	small, large := cholesky(2), cholesky(4)
+	foreign := mustMakeWith(t, large, plan.Options{Budget: large.Bytes()})
+	timeline := plan.Simulate(large, foreign)
+	for _, p := range []*plan.Plan{nil, foreign} {
+		require.ErrorIs(t, plan.Check(small, p), plan.ErrInvalidPlan)
+		require.ErrorIs(t, plan.WriteDOT(io.Discard, small, p), plan.ErrInvalidPlan)
+		require.ErrorIs(t, plan.WriteTrace(io.Discard, small, p, timeline), plan.ErrInvalidPlan)
+	}
+	require.ErrorIs(t, plan.CheckLoop(small, nil), plan.ErrInvalidPlan)
+	require.ErrorContains(t, plan.WriteTrace(io.Discard, large, foreign, nil), "no timeline")
+}
+
+func TestANilWorkloadIsAnError(t *testing.T) {
+	_, makeErr := plan.Make(t.Context(), nil, plan.Options{})
+	_, loopErr := plan.MakeLoop(t.Context(), nil, plan.Options{})
+	_, budgetErr := plan.SuggestBudget(t.Context(), nil)
+	for _, err := range []error{makeErr, loopErr, budgetErr, plan.Check(nil, nil), plan.WriteDOT(io.Discard, nil, nil)} {
+		require.ErrorIs(t, err, plan.ErrInvalidWorkload)
+	}
+}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -28,8 +29,14 @@ type traceArgs struct {
 
 // WriteTrace writes a timeline of p, simulated or measured, in the Trace Event JSON
 // format that Perfetto and chrome://tracing open. Each lane is a track and each
-// step a slice. The plan must be one for w.
+// step a slice.
 func WriteTrace(out io.Writer, w *Workload, p *Plan, timeline *Timeline) error {
+	if err := checkDrawable(w, p); err != nil {
+		return err
+	}
+	if timeline == nil {
+		return errors.New("there is no timeline; Simulate makes one")
+	}
 	if len(timeline.Spans) != len(p.Steps) {
 		return fmt.Errorf("the timeline has %d spans, but the plan has %d steps", len(timeline.Spans), len(p.Steps))
 	}

@@ -19,6 +19,9 @@ var ErrInvalidWorkload = errors.New("invalid workload")
 
 // Validate returns an error that names the first item at fault, if there is one.
 func (w *Workload) Validate() error {
+	if w == nil {
+		return fmt.Errorf("%w: it is nil", ErrInvalidWorkload)
+	}
 	for _, validate := range []func() error{w.validateLink, w.validateArrays, w.validateOverlaps, w.validateTasks, w.validateValues} {
 		if err := validate(); err != nil {
 			return fmt.Errorf("%w: %w", ErrInvalidWorkload, err)
