@@ -6,6 +6,7 @@ import (
 	"runtime"
 
 	"github.com/cuflume/cuflume/device"
+	"github.com/cuflume/cuflume/internal/align"
 	"github.com/cuflume/cuflume/internal/arrays"
 	"github.com/cuflume/cuflume/reuse"
 )
@@ -77,7 +78,7 @@ func (w work) edgeAt(rates device.Rates, onGPU bool, elementBytes, budget int64)
 				// Factorisations in tiles of 1536 and 3072 are a tenth slower than in 2048.
 				best = 1 << (bits.Len64(uint64(best)) - 1)
 			}
-			return max(int((best+leastEdge-1)/leastEdge*leastEdge), w.leastEdge())
+			return max(int(align.Up(best, leastEdge)), w.leastEdge())
 		}
 	}
 	return w.leastEdge()

@@ -12,6 +12,7 @@ import (
 	"github.com/cuflume/cuflume/cuda/cusolver"
 	"github.com/cuflume/cuflume/device"
 	"github.com/cuflume/cuflume/graphexec"
+	"github.com/cuflume/cuflume/internal/align"
 	"github.com/cuflume/cuflume/internal/arrays"
 )
 
@@ -76,7 +77,7 @@ func (ops gpuOps[T]) split(t *graphexec.GPU, m, n int, l cuda.Ptr, ldl int, b cu
 		return t.Stream.Launch(ops.substitute, blocks(m), int64(m), int64(n), l, int64(ldl), b, int64(m))
 	}
 	at := func(p cuda.Ptr, row, col, ld int) cuda.Ptr { return p.Add(int64(col*ld+row) * arrays.SizeOf[T]()) }
-	left := ((n-1)/leafColumns + 1) / 2 * leafColumns
+	left := align.Count(n, leafColumns) / 2 * leafColumns
 	if err := ops.split(t, m, left, l, ldl, b); err != nil {
 		return err
 	}

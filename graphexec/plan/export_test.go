@@ -24,7 +24,7 @@ func MakeAtRandom(w *Workload, budget int64, seed uint64) *Plan {
 	c := s.ranking[0]
 	if s.reorder && len(s.g.lives) > 0 && s.budget > 0 && d.below(3) == 0 {
 		c = c.following(newAnnealer(s.g, s.budget, s.order(&orderer{graph: s.g}, &c), d).anneal(context.Background(), 4), d)
-		if _, err := s.g.legalOrder(widened(c.wishes)); err != nil && !s.g.staged {
+		if _, err := s.g.legalOrder(converted[int](c.wishes)); err != nil && !s.g.staged {
 			panic(err)
 		}
 	}
@@ -42,7 +42,7 @@ func refineAtRandom(s *searcher, w *worker, d dice) candidate {
 	for range 8 {
 		r.sweep(4)
 	}
-	if _, err := s.g.legalOrder(widened(r.order)); err != nil {
+	if _, err := s.g.legalOrder(converted[int](r.order)); err != nil {
 		panic(err)
 	}
 	var c clocks
@@ -53,12 +53,4 @@ func refineAtRandom(s *searcher, w *worker, d dice) candidate {
 		}
 	}
 	return candidate{recipe: recipe{shuffle: d.Uint64(), recycle: oneOf[int32](d, 0, 1)}, wishes: r.order, drops: r.drops()}
-}
-
-func widened(order []int32) []int {
-	wide := make([]int, len(order))
-	for i, t := range order {
-		wide[i] = int(t)
-	}
-	return wide
 }

@@ -61,7 +61,7 @@ func (p *Plan) addRecord(r *stepRecord) error {
 	return nil
 }
 
-func converted[To, From int | whole](from []From) []To {
+func converted[To, From int | int32 | whole](from []From) []To {
 	to := make([]To, len(from))
 	for i, n := range from {
 		to[i] = To(n)

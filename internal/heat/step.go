@@ -6,6 +6,7 @@ import (
 
 	"github.com/cuflume/cuflume/cuda"
 	"github.com/cuflume/cuflume/device"
+	"github.com/cuflume/cuflume/internal/align"
 )
 
 //go:generate go run github.com/cuflume/cuflume/cmd/fatbin step.cu
@@ -26,7 +27,7 @@ func loadKernel(dev *device.Device) (Kernel, error) {
 func (k Kernel) Step(s *cuda.Stream, below, slab, above, next, change cuda.Ptr, n, planes int) error {
 	const width, height, column = 32, 8, 8 // As step.cu expects.
 	shape := cuda.Shape{
-		Grid:  cuda.Dim{X: (n + width - 1) / width, Y: (n + height - 1) / height, Z: (planes + column - 1) / column},
+		Grid:  cuda.Dim{X: align.Count(n, width), Y: align.Count(n, height), Z: align.Count(planes, column)},
 		Block: cuda.Dim{X: width, Y: height},
 	}
 	return s.Launch(k.step, shape, below, slab, above, next, change, int64(n), int64(planes))

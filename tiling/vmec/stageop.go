@@ -4,8 +4,8 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
-	"unsafe"
 
+	"github.com/cuflume/cuflume/internal/arrays"
 	"github.com/cuflume/cuflume/internal/hostmem"
 	"github.com/cuflume/cuflume/tiling"
 )
@@ -41,8 +41,7 @@ func hostLayer[T any](b *stageBuilder, id arraySet, name string, data *[]T, size
 // allocate gives a nil slice n elements, and checks the length of any other.
 func allocate[T any](name string, data *[]T, n int) error {
 	if *data == nil {
-		var element T
-		if err := hostmem.Check(float64(n) * float64(unsafe.Sizeof(element))); err != nil {
+		if err := hostmem.Check(float64(n) * float64(arrays.SizeOf[T]())); err != nil {
 			return fmt.Errorf("vmec: allocating %s: %w", name, err)
 		}
 		*data = make([]T, n)
