@@ -63,7 +63,8 @@ func (p *program) ldl(n int) {
 // dense separator of some tiles, and is coupled to its parent's.
 func (p *program) dissection(height, side int, parent *grid) {
 	a, coupling := tiles(), tiles()
-	for range min(height, 1) * 2 {
+	if height > 0 {
+		p.dissection(height-1, side, a)
 		p.dissection(height-1, side, a)
 	}
 	p.cholesky(a, side, side, measured, asWritten)

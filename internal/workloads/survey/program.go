@@ -1,7 +1,6 @@
 package survey
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -81,7 +80,9 @@ func (p *program) workload() *plan.Workload {
 			if _, known := index[a]; !known {
 				index[a], arrays = len(arrays), append(arrays, plan.Array{Bytes: a.bytes, Input: !written})
 			}
-			arrays[index[a]].Output = cmp.Or(arrays[index[a]].Output, written && !a.temporary)
+			if written && !a.temporary {
+				arrays[index[a]].Output = true
+			}
 			numbers = append(numbers, index[a])
 		}
 		return numbers

@@ -108,9 +108,11 @@ func (c *cases) products() {
 }
 
 func (c *cases) sweeps() {
-	add := func(family string, styles []style, s sweep) {
-		for _, s.style = range styles {
-			c.add(family, s.String(), func(s sweep) func(*program) { return func(p *program) { p.sweep(s) } }(s))
+	add := func(family string, styles []style, shape sweep) {
+		for _, style := range styles {
+			s := shape
+			s.style = style
+			c.add(family, s.String(), func(p *program) { p.sweep(s) })
 		}
 	}
 	for _, s := range [][3]int{{24, 16, 1}, {32, 32, 1}, {48, 10, 2}, {64, 3, 1}, {64, 16, 1}, {96, 24, 1}, {128, 4, 1}, {128, 15, 3}, {128, 64, 1}, {256, 8, 1}} {
