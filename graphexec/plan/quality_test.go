@@ -114,7 +114,7 @@ func TestReworkingStopsWithItsContext(t *testing.T) {
 
 // TestSurvey leaves out the programs that the manual lists as misses, and those that take long to rework.
 func TestSurvey(t *testing.T) {
-	skipped := regexp.MustCompile(`even-12|pivoted-lu-16|columns-(16|even-2[06])|row/star-24x|star-8x8x1|seidel-12x|random-35|search-20`)
+	skipped := regexp.MustCompile(`even-12|pivoted-lu-16|inverse/columns-(16|even-2[06])|row/star-24x|star-8x8x1|seidel-12x|random-35|search-20`)
 	for _, c := range survey.Cases() {
 		if name := c.Family + "/" + c.Name; !skipped.MatchString(name) {
 			t.Run(name, func(t *testing.T) {
