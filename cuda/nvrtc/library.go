@@ -42,6 +42,7 @@ func architectures() ([]int, error) {
 }
 
 func compile(source string, s *settings) ([]byte, error) {
+	defer keepSignals()()
 	var pinner runtime.Pinner
 	defer pinner.Unpin()
 	cStrings := func(texts ...string) **C.char {

@@ -2,6 +2,9 @@ package nvrtc
 
 import (
 	"errors"
+	"os"
+	"os/signal"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -33,6 +36,21 @@ func TestGPUCompiledKernelRuns(t *testing.T) {
 		require.NoError(t, s.Sync())
 		assert.Equal(t, cuda.Bytes([]int32{42}), out.Data())
 	}
+}
+
+// NVRTC changes the handlers in a process's first compilation.
+func TestSignalsStillReachGoAfterACompilation(t *testing.T) {
+	testenv.Need(t, Available())
+	testenv.Subprocess(t, nil, func(t *testing.T) {
+		_, err := Compile(nil, `extern "C" __global__ void f() {}`, Flags("-arch=sm_90"))
+		require.NoError(t, err)
+		got := make(chan os.Signal, 1)
+		for _, s := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGXFSZ} {
+			signal.Notify(got, s)
+			require.NoError(t, syscall.Kill(os.Getpid(), s))
+			assert.Equal(t, s, <-got)
+		}
+	})
 }
 
 // With an architecture among the flags, Compile needs no GPU.
