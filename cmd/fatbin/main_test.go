@@ -71,7 +71,11 @@ func TestCommittedFatbinsServeEveryGPU(t *testing.T) {
 			return err
 		}
 		image, err := os.ReadFile(path)
-		if err == nil && !strings.HasPrefix(string(image), ".version") { // Such text is a stand-in, for the driver's double.
+		switch {
+		case err != nil, strings.HasPrefix(string(image), ".version"): // Such text is a stand-in, for the driver's double.
+		case filepath.Base(path) == "hopper.fatbin": // It is made with --only, and other cards use cuBLAS in its place.
+			assert.Equal(t, []string{"sm_90"}, contents(image), path)
+		default:
 			found++
 			assert.Subset(t, contents(image), []string{"sm_80", "sm_90", "sm_100", "sm_120", "compute_90"}, path)
 		}
@@ -104,6 +108,8 @@ func TestUsage(t *testing.T) {
 		{"", 2, "usage"},
 		{"--help", 0, "usage"},
 		{"-O3 k.cu", 2, `"-O3" is not a .cu file`},
+		{"--only 90 k.cu", 2, `"90" is not an architecture`},
+		{"--only sm_90a", 2, "usage"},
 		{"absent.cu", 1, "absent.cu: no such file"},
 		{"k.cu", 1, "nvcc is not on PATH"},
 	} {
