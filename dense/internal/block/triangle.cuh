@@ -1,66 +1,118 @@
 // Solves and products with a small lower triangle.
 #pragma once
 
+#include <cuda_pipeline_primitives.h>
+
 #include "matrix.cuh"
 
 constexpr int triangle_threads = 256;
 constexpr int group = 8; // Threads that share a column of b.
 template <class T> constexpr int triangle_order = sizeof(T) == 16 ? 64 : 128;
 
-// triangle overwrites b with l⁻¹ b if solve is set, and with l b if not. The solve is
-// plain substitution, so it is backward stable whatever the condition of l. A group
-// of threads keeps one column of b in registers, dealt out row by row, and dynamic
-// shared memory holds l, packed by columns.
-template <class T, bool solve>
-__device__ void triangle(Matrix<T> l, Matrix<T> b) {
-	constexpr int order = triangle_order<T>, slots = order / group;
-	__shared__ Divisor<T> diagonal[order];
-	const auto column_of_l = [](int k) { return dynamic_shared<T>() + k * (2 * order - k - 1) / 2; };
-	const int n = l.rows, member = threadIdx.x % group;
-	const Index column = (blockIdx.x * (Index)triangle_threads + threadIdx.x) / group;
-	const bool active = column < b.cols;
+// packed_column returns where dynamic shared memory has column k of the triangle, counted from its row 0.
+template <class T>
+__device__ T *packed_column(int k) {
+	return dynamic_shared<T>() + k * (2 * triangle_order<T> - k - 1) / 2;
+}
 
-	T x[slots], sum[slots] = {};
-#pragma unroll
-	for (int s = 0; s < slots; s++) x[s] = active && s * group + member < n ? b(s * group + member, column) : T{};
-
+// start_packing starts to copy l, as it is stored. A warp takes a row or a column, whichever is contiguous.
+template <class T>
+__device__ void start_packing(const Matrix<T> &l) {
+	const int n = l.rows, lane = threadIdx.x % warp;
 	const bool by_columns = llabs(l.row_step) == 1;
-	const auto row_of = [=](int at) { return by_columns ? at % order : at / order; };
-	const auto column_of = [=](int at) { return by_columns ? at / order : at % order; };
-	in_batches<128 / sizeof(T)>(
-		threadIdx.x, order * (by_columns ? n : order), triangle_threads,
-		[&](int at) { return column_of(at) <= row_of(at) && row_of(at) < n ? l(row_of(at), column_of(at)) : T{}; },
-		[&](int at, T value) {
-			const int i = row_of(at), k = column_of(at);
-			if (k <= i && k < n) column_of_l(k)[i] = i == k && l.form & unit ? number<T>(1) : l.form & conjugated ? conjugate(value) : value;
-		});
-	__syncthreads();
-	const bool divides = solve && !(l.form & (unit | inverted));
-	if (divides && threadIdx.x < n) diagonal[threadIdx.x] = Divisor<T>::of(column_of_l(threadIdx.x)[threadIdx.x]);
-	__syncthreads();
+	const Index along = by_columns ? l.row_step : l.col_step, across = by_columns ? l.col_step : l.row_step;
+#pragma unroll 1
+	for (int line = threadIdx.x / warp; line < n; line += triangle_threads / warp) {
+		const int first = (by_columns ? line : 0) + lane, end = by_columns ? n : line + 1;
+		const T *from = l.data + line * across + first * along;
+#pragma unroll
+		for (int at = 0; at < triangle_order<T>; at += warp, from += warp * along)
+			if (const int other = first + at; other < end)
+				__pipeline_memcpy_async(packed_column<T>(by_columns ? line : other) + (by_columns ? other : line), from, sizeof(T));
+	}
+	__pipeline_commit();
+}
 
+// Diagonal says what a solve does with the diagonal of l.
+enum class Diagonal { ignored, multiplies, divides };
+
+// substitute overwrites a column, of which x is this thread's share, with l⁻¹ times it. Each step waits for the one
+// before, so it passes on the next unknown first. Rows that are already solved, or outside l, may take any value.
+template <Diagonal diagonal, class T, int slots, class Store>
+__device__ void substitute(int n, const Divisor<T> *divisor, T (&x)[slots], Store store) {
+	const int member = threadIdx.x % group;
+	const T *column = packed_column<T>(0);
 #pragma unroll
 	for (int s = 0; s < slots; s++) {
+		if (s * group >= n) return;
+		T next = shuffle(x[s], 0, group), solved{};
 #pragma unroll 1
-		for (int owner = 0, k = s * group; owner < group && k < n; owner++, k++) {
-			const T *below = column_of_l(k) + member;
-			T known = shuffle(x[s], owner, group);
-			if constexpr (solve) {
-				if (divides) known = diagonal[k].quickly(known);
-				if (l.form & inverted) known = known * column_of_l(k)[k];
-				if (member == owner) x[s] = known;
+		for (int owner = 0, end = min(group, n - s * group); owner < end; owner++) {
+			T factor[slots], known = next;
 #pragma unroll
-				for (int t = s; t < slots; t++)
-					if (t > s || member > owner) x[t] = multiply_add(-known, below[t * group], x[t]);
-			} else {
+			for (int t = s; t < slots; t++) factor[t] = column[t * group + member];
+			if constexpr (diagonal == Diagonal::divides) known = divisor++->quickly(known);
+			if constexpr (diagonal == Diagonal::multiplies) known = known * column[s * group + owner];
+			x[s] = multiply_add(-known, factor[s], x[s]);
+			next = shuffle(x[s], owner + 1, group);
 #pragma unroll
-				for (int t = s; t < slots; t++)
-					if (t > s || member >= owner) sum[t] = multiply_add(known, below[t * group], sum[t]);
-			}
+			for (int t = s + 1; t < slots; t++) x[t] = multiply_add(-known, factor[t], x[t]);
+			if (member == owner) solved = known;
+			column += triangle_order<T> - 1 - s * group - owner;
 		}
+		store(s, solved);
 	}
+}
 
+// multiply is substitute for l times the column.
+template <class T, int slots, class Store>
+__device__ void multiply(int n, const T (&x)[slots], Store store) {
+	const int member = threadIdx.x % group;
+	const T *column = packed_column<T>(0);
+	T sum[slots] = {};
 #pragma unroll
-	for (int s = 0; s < slots; s++)
-		if (active && s * group + member < n) b(s * group + member, column) = solve ? x[s] : sum[s];
+	for (int s = 0; s < slots; s++) {
+		if (s * group >= n) return;
+#pragma unroll 1
+		for (int owner = 0, end = min(group, n - s * group); owner < end; owner++) {
+			const T known = shuffle(x[s], owner, group);
+#pragma unroll
+			for (int t = s; t < slots; t++)
+				if (t > s || member >= owner) sum[t] = multiply_add(known, column[t * group + member], sum[t]);
+			column += triangle_order<T> - 1 - s * group - owner;
+		}
+		store(s, sum[s]);
+	}
+}
+
+// triangle overwrites b with l⁻¹ b if solve is set, and with l b if not. The solve is plain substitution,
+// so it is backward stable whatever the condition of l. A group of threads keeps one column of b in
+// registers, dealt out row by row. In place of l, it is b and the result that are conjugated.
+template <class T, bool solve>
+__device__ void triangle(Matrix<T> l, Matrix<T> b) {
+	constexpr int slots = triangle_order<T> / group;
+	__shared__ Divisor<T> divisors[triangle_order<T>];
+	start_packing(l);
+
+	const int n = l.rows, member = threadIdx.x % group;
+	const Index column = (blockIdx.x * (Index)triangle_threads + threadIdx.x) / group, step = group * b.row_step;
+	const int rows = column < b.cols ? n - member : 0; // From this thread's first on.
+	T *const share = &b(member, column), x[slots];
+	const auto seen = [&](T value) { return l.form & conjugated ? conjugate(value) : value; };
+	const auto store = [&](int s, T value) {
+		if (s * group < rows) share[s * step] = seen(value);
+	};
+#pragma unroll
+	for (int s = 0; s < slots; s++) x[s] = s * group < rows ? seen(share[s * step]) : T{};
+	if (const int k = threadIdx.x; solve && !(l.form & (unit | inverted)) && k < n) divisors[k] = Divisor<T>::of(l(k, k));
+	__pipeline_wait_prior(0);
+	__syncthreads();
+
+	if constexpr (!solve) {
+		if (const int k = threadIdx.x; l.form & unit && k < n) packed_column<T>(k)[k] = number<T>(1);
+		__syncthreads();
+		multiply(n, x, store);
+	} else if (l.form & unit) substitute<Diagonal::ignored>(n, divisors, x, store);
+	else if (l.form & inverted) substitute<Diagonal::multiplies>(n, divisors, x, store);
+	else substitute<Diagonal::divides>(n, divisors, x, store);
 }
