@@ -91,7 +91,10 @@ func (c *Collapsed) withSources(task graph.Task) graph.Task {
 // with a run of the task that derives an array in place of each load of it.
 func (c *Collapsed) Expand(g *graph.Graph, s *place.Schedule, l place.Layout) *graph.Program {
 	expanded, tasks := *c.original, c.original.Tasks
-	expanded.Tasks = make([]graph.Task, 0, len(tasks))
+	expanded.Arrays, expanded.Tasks = slices.Clone(expanded.Arrays), make([]graph.Task, 0, len(tasks))
+	for a, deriver := range c.deriver {
+		expanded.Arrays[a].Stays = deriver != none
+	}
 	add := func(t int32, stage int) {
 		task := tasks[t]
 		task.Stage, task.Derives = stage, false

@@ -29,6 +29,7 @@ type LiveRange struct {
 	// The rest is as in the array.
 	Room                      int64
 	LoadSeconds, StoreSeconds float64
+	Stays                     bool
 	// Needed says that some task reads it, or that it is stored. Otherwise it is scratch memory.
 	Needed bool
 }

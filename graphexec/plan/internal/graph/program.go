@@ -35,6 +35,8 @@ type Array struct {
 	// LoadSeconds and StoreSeconds are the times of one copy.
 	LoadSeconds, StoreSeconds float64
 	Input, Output, Overlaps   bool
+	// Stays says that the array is evicted only if nothing else would make room.
+	Stays bool
 }
 
 // Task is a task of a program.

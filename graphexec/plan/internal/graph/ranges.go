@@ -110,7 +110,7 @@ func (f *rangeFinder) newRange(array int32) int32 {
 	if f.lastUse[array] == none {
 		f.Room += a.Room
 	}
-	f.Ranges = flat.Append(f.Ranges, LiveRange{Array: array, SizeClass: class, Room: a.Room, LoadSeconds: a.LoadSeconds, StoreSeconds: a.StoreSeconds})
+	f.Ranges = flat.Append(f.Ranges, LiveRange{Array: array, SizeClass: class, Room: a.Room, LoadSeconds: a.LoadSeconds, StoreSeconds: a.StoreSeconds, Stays: a.Stays})
 	return int32(len(f.Ranges) - 1)
 }
 

@@ -284,7 +284,7 @@ func (p *Placer) finish(first, end int32) {
 		}
 		if state.next = slot.next; slot.next == none {
 			p.endRange(slot.Range)
-		} else if !p.fits {
+		} else if !p.fits && !p.g.Ranges[slot.Range].Stays {
 			p.waiting.add(slot.next)
 		}
 	}

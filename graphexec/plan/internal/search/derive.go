@@ -24,7 +24,7 @@ func (s *Search) deriveFirst(ctx context.Context, _ float64) error {
 		return err
 	}
 	s.problem, s.todo = expanded.problem, slices.DeleteFunc(s.todo, func(p pass) bool { return p.reorders })
-	return s.try(ctx, s.asWritten())
+	return s.try(ctx, append(s.asWritten(), newCandidate(ordering{}, brief)))
 }
 
 // deriveAgain plans the program with its derived arrays made again where they would be

@@ -77,11 +77,11 @@ func passes() []pass {
 		{name: "derive again", improve: (*Search).deriveAgain, when: condition{fixedOrder: true, and: (*Search).canDerive}},
 
 		{
-			name: "strips", propose: (*Search).strips,
+			name: "strips", propose: (*Search).strips, reorders: true,
 			when:   condition{above: 1.08, minTasks: 32, maxSize: largeSize},
 			effort: effort{perSize: 150, limit: unlimited, share: 1}, // for this pass and the next four
 		},
-		{name: "small groups", propose: (*Search).smallGroups, concurrent: true},
+		{name: "small groups", propose: (*Search).smallGroups, concurrent: true, reorders: true},
 		{name: "strip shapes", improve: (*Search).reshapeStrips, when: condition{and: ran("strips")}},
 		{name: "interleaving again", propose: (*Search).interleavings, when: condition{and: gainedSince("strips")}},
 		{name: "placement again", propose: (*Search).placements, when: condition{and: gainedSince("strips")}},

@@ -39,6 +39,9 @@ func (s *Search) groups() (batch []candidate) {
 	interleave := order.Interleave{Head: 2, FirstHead: 3, LastTail: 3, AsJoined: true}
 	for _, capacity := range s.scales().capacities {
 		batch = append(batch, newCandidate(ordering{family: inGroups, capacity: capacity, interleave: interleave, gap: s.gap()}, roomy))
+		if s.g.Program.IgnoresScratch { // Derived inputs may be so large that only those of one side of a block can stay.
+			batch = append(batch, newCandidate(ordering{family: inGroups, capacity: capacity, gap: s.gap()}, compact))
+		}
 	}
 	return batch
 }

@@ -63,6 +63,10 @@ var (
 	roomy = policy{headroom: 50, keepWithin: 27, reuseAfter: 8}
 	// tight is for orders that need nearly all the budget for what they reuse.
 	tight = policy{headroom: 8, keepWithin: 5, reuseAfter: 1}
+	// compact is roomy for tasks whose scratch memory is large, which it keeps in one place.
+	compact = policy{headroom: 50, keepWithin: 27, reuseAfter: 1}
+	// brief is for expanded derivations, whose sources should load early into all the room that is not needed soon.
+	brief = policy{headroom: 100, keepWithin: 27, reuseAfter: 2}
 )
 
 func newCandidate(o ordering, p policy) candidate { return candidate{recipe: recipe{o, p}} }
