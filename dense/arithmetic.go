@@ -16,7 +16,7 @@ type Arithmetic int
 const (
 	// Auto is [Integer] for a factorisation, an inverse or a solve if that is predicted to be
 	// faster, and otherwise [Native]. It is Native for a plain product, with a fixed
-	// [TileEdge], in the Add functions, and on any card whose int8 rate has not been measured.
+	// [TileEdge], in the Add functions, and on the CPU.
 	Auto Arithmetic = iota
 	// Native uses the device's floating-point products.
 	Native

@@ -187,7 +187,7 @@ func (f *cholesky[T]) InverseTo(ctx context.Context, dst Matrix[T]) error {
 		upper = whole
 	}
 	return f.checked(ctx, whole, f.Condition, nil, func() error {
-		err := f.perform(ctx, choleskyWork(u.m.Rows), func(c *call[T]) error {
+		err := f.perform(ctx, inverseWork(u.m.Rows), func(c *call[T]) error {
 			var source Operand[T]
 			if !inPlace {
 				source = c.wrap("A", u)

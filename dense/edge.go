@@ -31,8 +31,11 @@ func MulEdge[T Number](dev *device.Device, m, k, n int, budget int64) int {
 
 // work is an operation given as the matrix product that costs as much.
 type work struct {
-	m, k, n int
-	solves  bool // It has triangular solves.
+	m, k, n  int
+	solves   bool // It has triangular solves.
+	reflects bool // It multiplies by each panel and by the panel's adjoint.
+	onDisk   bool // Its tiles are in a file.
+	shallow  bool // Other tasks come between the products into a tile, so they cannot be merged.
 	// footprint, if set, returns the elements that should fit the budget with a given edge.
 	footprint func(edge int) float64
 }
@@ -40,6 +43,12 @@ type work struct {
 func choleskyWork(n int) work {
 	side := int(math.Ceil(float64(n) / math.Cbrt(6)))
 	return work{m: side, k: side, n: side, solves: true}
+}
+
+func inverseWork(n int) work {
+	w := choleskyWork(n)
+	w.shallow = true
+	return w
 }
 
 func solveWork(n, cols int) work {
@@ -61,13 +70,13 @@ func panelFootprint(rows, cols int) func(int) float64 {
 }
 
 func pivotedSolveWork(n, cols int) work {
-	return work{m: n, k: n, n: cols, solves: true, footprint: panelFootprint(n, cols)}
+	return work{m: n, k: n, n: cols, solves: true, shallow: true, footprint: panelFootprint(n, cols)}
 }
 
 func luWork(rows, cols int) work {
 	short := min(rows, cols)
 	done := short * 3 / 10 // For a square matrix, 0.7³ is about a third.
-	return work{m: rows - done, k: short - done, n: cols - done, solves: true, footprint: panelFootprint(rows, cols)}
+	return work{m: rows - done, k: short - done, n: cols - done, solves: true, shallow: true, footprint: panelFootprint(rows, cols)}
 }
 
 func qrWork(rows, cols int) work { return fitWork(rows, cols, 0) }
@@ -75,7 +84,7 @@ func qrWork(rows, cols int) work { return fitWork(rows, cols, 0) }
 // fitWork is that of a QR factorisation that carries so many right-hand sides along.
 func fitWork(rows, cols, sides int) work {
 	w := luWork(rows, cols)
-	w.k, w.n = 2*w.k, w.n+sides
+	w.k, w.n, w.reflects = 2*w.k, w.n+sides, true
 	w.footprint = func(edge int) float64 {
 		band := bandHeight(cut{rows, edge}, cut{cols, edge}) * edge
 		if band >= rows {

@@ -68,10 +68,11 @@ func (r *recorder[T]) use(a Arithmetic) {
 	if r.fail(a.check()); a != Integer || block.IsSingle[T]() {
 		return
 	}
-	dev, err := residue.Open[T](r.mem.Device())
+	speeds := speedsOf(r.mem.Device())
+	dev, err := residue.Open[T](r.mem.Device(), speeds.multiplier)
 	r.fail(err)
 	r.integer = &integerProducts[T]{
-		dev: dev, times: timesOf[T](speedsOf(r.mem.Device())), writer: map[memmgr.Handle]*heldProduct[T]{},
+		dev: dev, times: timesOf[T](speeds), writer: map[memmgr.Handle]*heldProduct[T]{},
 		readers: map[memmgr.Handle][]*heldProduct[T]{}, splits: map[memmgr.Handle][]*splitOperand[T]{},
 	}
 }
@@ -155,10 +156,12 @@ func (r *recorder[T]) makeWayFor(uses []memmgr.Use) {
 	}
 }
 
-// finish records the products that are still held.
-func (r *recorder[T]) finish() {
-	if r.integer != nil {
-		r.release(r.integer.held...)
+// releaseAll records the products that are still held. An algorithm calls it where no more can be merged
+// with them, since the planner blocks a program by panels only if its tasks are in the order of its steps.
+func (r *recorder[T]) releaseAll() {
+	if in := r.integer; in != nil {
+		r.release(in.held...)
+		in.held = in.held[:0]
 	}
 }
 
@@ -171,13 +174,14 @@ func (r *recorder[T]) release(products ...*heldProduct[T]) {
 		p.recorded = true
 		delete(r.integer.writer, p.c.Store)
 		left, right, dev := r.split(p.left), r.split(p.right), r.integer.dev
-		words := residue.SumWords[T](p.c)
+		times := r.integer.times
+		words := residue.SumWords[T](times.multiplier, p.c)
 		r.addTimed(graphexec.Task{
 			Name:    integerTask + "gemm",
 			Uses:    []memmgr.Use{left.planes.Read(), right.planes.Read(), scaling(p.beta, p.c)},
 			Scratch: block.Bytes[int64](words),
 			Needs:   needsBLAS,
-		}, r.integer.times.multiply(float64(residue.Computed(p.c)), float64(left.layout.Depth)), func(w block.Worker[T]) {
+		}, times.multiply(float64(residue.Computed(times.multiplier, p.c)), float64(left.layout.Depth)), func(w block.Worker[T]) {
 			dev.Ops(w).Multiply(p.alpha, left.find(w), right.find(w), p.beta, w.Find(p.c), block.Take[int64](w, words))
 		})
 	}
@@ -200,7 +204,7 @@ func (r *recorder[T]) split(segments []segment[T]) *splitOperand[T] {
 			task.Uses = append(task.Uses, part.weights.Read())
 		}
 	}
-	s.planes = temporary[int64](r, "planes", residue.Words[T](s.layout))
+	s.planes = temporary[int64](r, "planes", residue.Words[T](in.times.multiplier, s.layout))
 	task.Uses = append(task.Uses, s.planes.Write())
 	r.addTimed(task, in.times.split(float64(s.layout.Rows*s.layout.Depth)), func(w block.Worker[T]) {
 		found := make([]residue.Segment[T], len(segments))
@@ -230,7 +234,7 @@ func (r *recorder[T]) addHalving(task graphexec.Task, inner residue.Inner, body 
 		return
 	}
 	task.Name = integerTask + task.Name
-	task.Scratch += residue.InnerBytes[T](inner)
+	task.Scratch += residue.InnerBytes[T](in.times.multiplier, inner)
 	task.Flops *= in.times.innerShare(inner.Depth)
 	dev := in.dev
 	r.add(task, func(w block.Worker[T]) { body(dev.Within(w, inner)) })

@@ -191,7 +191,7 @@ func qrMethod[T dense.Number](t *testing.T) method[T] {
 }
 
 // requireAsAccurateAsLAPACK requires a backward error of at most twice LAPACK's, or 4 units of
-// roundoff. gonum has no complex LAPACK, so native arithmetic in one tile stands in for that.
+// roundoff. gonum has no complex LAPACK, so the device's native arithmetic in one tile stands in for that.
 func (m method[T]) requireAsAccurateAsLAPACK(t *testing.T, dev *device.Device, name string, g graded, edge int) {
 	ours, theirs := m.errors(t, dev, name, g, edge)
 	assert.LessOrEqual(t, ours, max(2*theirs, 4), name)
@@ -206,7 +206,7 @@ func (m method[T]) errors(t *testing.T, dev *device.Device, name string, g grade
 	if numbers, isReal := any(data).([]float64); isReal {
 		pivots = m.lapack(n, numbers)
 	} else {
-		pivots = m.ours(devicetest.CPU(t), factors, natively, dense.TileEdge(n))
+		pivots = m.ours(dev, factors, natively, dense.TileEdge(n))
 	}
 	theirs, ours = m.backward(g, factors, pivots), m.backward(g, integer, m.ours(dev, integer, inIntegers, dense.TileEdge(edge)))
 	t.Logf("%s: %.3g units of roundoff, and LAPACK %.3g", name, ours, theirs)

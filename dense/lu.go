@@ -140,6 +140,7 @@ func (r *recorder[T]) eliminate(f *TiledLU[T], k int, b Operand[T], first int) {
 			r.balancedGemm(-1, f.a.tile(i, k), b.tile(k, j), balance, 1, b.tile(i, j))
 		}
 	}
+	r.releaseAll()
 }
 
 // record is record for an operation on the factor.

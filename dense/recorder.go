@@ -47,7 +47,7 @@ func record[T Number](prog graphexec.Recorder, operands []Operand[T], operation 
 	if r.use(arithmetic); r.err == nil {
 		r.fail(operation(r))
 	}
-	if r.finish(); r.err != nil {
+	if r.releaseAll(); r.err != nil {
 		return r.err
 	}
 	for _, task := range r.tasks {

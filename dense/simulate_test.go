@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/cuflume/cuflume/dense/internal/residue"
 	"github.com/cuflume/cuflume/device"
 	"github.com/cuflume/cuflume/graphexec/plan"
 	"github.com/cuflume/cuflume/internal/memory/arrays"
@@ -16,10 +17,10 @@ import (
 	"github.com/cuflume/cuflume/memmgr"
 )
 
-// An H200, and a card with few float64 units, as if their int8 rates had been measured.
+// An H200, and a card with few float64 units.
 var (
-	hopper = speeds{device.Rates{FlopsPerSecond: 54e12, MemoryBytesPerSecond: 3e12, LoadBytesPerSecond: 42e9, StoreBytesPerSecond: 48e9, LatencySeconds: 5e-6}, 1280e12, true, true}
-	gaming = speeds{device.Rates{FlopsPerSecond: 1.28e12, MemoryBytesPerSecond: 0.7e12, LoadBytesPerSecond: 22e9, StoreBytesPerSecond: 24e9, LatencySeconds: 5e-6}, 512e12, true, true}
+	hopper = speeds{device.Rates{FlopsPerSecond: 54e12, MemoryBytesPerSecond: 3e12, LoadBytesPerSecond: 42e9, StoreBytesPerSecond: 48e9, LatencySeconds: 5e-6}, 1390e12, true, residue.Hopper}
+	gaming = speeds{device.Rates{FlopsPerSecond: 1.28e12, MemoryBytesPerSecond: 0.7e12, LoadBytesPerSecond: 22e9, StoreBytesPerSecond: 24e9, LatencySeconds: 5e-6}, 512e12, true, residue.CuBLAS}
 )
 
 // simulated is an operation on matrices of order n that take no memory.
@@ -35,7 +36,7 @@ func simulatedCholesky[T Number](n int) simulated[T] {
 }
 
 func simulatedInverse[T Number](n int) simulated[T] {
-	return simulated[T]{choleskyWork(n), func(r *recorder[T], matrix func(Shape) Operand[T], edge int) error {
+	return simulated[T]{inverseWork(n), func(r *recorder[T], matrix func(Shape) Operand[T], edge int) error {
 		return r.choleskyInverse(matrix(Symmetric(n, edge)))
 	}}
 }
@@ -79,7 +80,7 @@ func (o simulated[T]) workload(t *testing.T, s speeds, edge int, a Arithmetic) *
 		require.NoError(t, err)
 		return tiled.stored()
 	}, edge))
-	r.finish()
+	r.releaseAll()
 
 	w := &plan.Workload{Link: plan.Link{LoadBytesPerSecond: s.LoadBytesPerSecond, StoreBytesPerSecond: s.StoreBytesPerSecond, LatencySeconds: s.LatencySeconds}}
 	numbers := map[memmgr.Handle]int{}

@@ -9,34 +9,30 @@ import (
 	"github.com/cuflume/cuflume/internal/memory/arrays"
 )
 
-// measuredInt8Rates has, by compute capability, the int8 operations a second of one
-// multiprocessor: the figure multiprocessor_ops of "cuflume bench int8-product". [Auto] chooses
-// [Integer] only on a card that is listed, so add one, such as {9, 0}: 9.7e12, only once the
-// tests of integer products and the benchmarks of the group "integer" have run on it.
-var measuredInt8Rates = map[[2]int]float64{}
-
 // speeds is what predicts the time of an operation on one device.
 type speeds struct {
 	device.Rates
 	int8OpsPerSecond float64
-	measured, onGPU  bool
+	onGPU            bool
+	multiplier       residue.Multiplier
 }
 
 func speedsOf(dev *device.Device) speeds {
-	s := speeds{Rates: dev.Rates(), onGPU: dev.CUDA() != nil}
+	s := speeds{Rates: dev.Rates(), onGPU: dev.CUDA() != nil, multiplier: residue.MultiplierOf(dev)}
 	if !s.onGPU {
 		s.int8OpsPerSecond = 4 * s.FlopsPerSecond
 		return s
 	}
-	info := dev.CUDA().Info()
-	units := float64(info.Multiprocessors)
-	each, measured := measuredInt8Rates[[2]int{info.Major, info.Minor}]
-	if !measured { // From NVIDIA's peak rates: a data-centre card from Hopper on, or any other.
-		if each = 4e12; s.FlopsPerSecond/units > 0.3e12 {
-			each = 9.7e12
-		}
+	// The first two rates, each of one multiprocessor, are measured on an H200. There cuBLAS
+	// reaches 44% of NVIDIA's peak, so the last is that share of a typical other card's.
+	switch units := float64(dev.CUDA().Info().Multiprocessors); {
+	case s.multiplier == residue.Hopper:
+		s.int8OpsPerSecond = 10.5e12 * units
+	case s.FlopsPerSecond > 0.3e12*units:
+		s.int8OpsPerSecond = 6.5e12 * units
+	default:
+		s.int8OpsPerSecond = 2e12 * units
 	}
-	s.int8OpsPerSecond, s.measured = each*units, measured
 	return s
 }
 
@@ -60,9 +56,9 @@ func (t times) native(elements, depth float64) float64 {
 	return t.flops * elements * depth / t.FlopsPerSecond
 }
 
-// multiply is native for split operands. Joining reads an int32 for each plane, and updates the result.
+// multiply is native for split operands. Joining reads a sum for each plane, and updates the result.
 func (t times) multiply(elements, depth float64) float64 {
-	return 2*t.LatencySeconds + elements*(2*t.planes*depth/t.int8OpsPerSecond+(4*t.planes+2*t.bytes)/t.MemoryBytesPerSecond)
+	return 2*t.LatencySeconds + elements*(2*t.planes*depth/t.int8OpsPerSecond+(float64(t.multiplier.SumBytes())*t.planes+2*t.bytes)/t.MemoryBytesPerSecond)
 }
 
 // split returns the time to split so many elements, each of which is read twice.

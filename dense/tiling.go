@@ -6,6 +6,7 @@ import (
 
 	"github.com/cuflume/cuflume/dense/internal/block"
 	"github.com/cuflume/cuflume/device"
+	"github.com/cuflume/cuflume/internal/memory/hostcache"
 )
 
 // CholeskyTiling returns the tile edge and the arithmetic with which [HermitianCholesky] would
@@ -24,11 +25,14 @@ func QRTiling[T Number](dev *device.Device, m, n int, budget int64, asked Arithm
 	return tiling[T](qrWork(m, n), speedsOf(dev), budget, asked)
 }
 
+// slowLinkShare is the share of the nominal rate that the link of a slow host reaches.
+const slowLinkShare = 0.8
+
 // tiling returns the default edge and the arithmetic for w.
 func tiling[T Number](w work, s speeds, budget int64, asked Arithmetic) (int, Arithmetic) {
 	t := timesOf[T](s)
 	native := w.edgeAt(s.Rates, s.onGPU, int64(t.bytes), budget)
-	if asked == Native || block.IsSingle[T]() || asked == Auto && (!w.solves || !s.measured) {
+	if asked == Native || block.IsSingle[T]() || asked == Auto && (!w.solves || !s.onGPU) {
 		return native, Native
 	}
 	largest := 1 << (bits.Len(uint(native)) - 1)
@@ -41,62 +45,85 @@ func tiling[T Number](w work, s speeds, budget int64, asked Arithmetic) (int, Ar
 			best, least = edge, seconds
 		}
 	}
-	if asked == Auto && least > leastGain*t.predict(w, native, budget, Native) {
+	// Integers load more, so they must not lose where the link is slower than its nominal rate.
+	slow := t
+	if slow.LoadBytesPerSecond *= slowLinkShare; w.onDisk {
+		slow.LoadBytesPerSecond = hostcache.UsualDisk.LoadBytesPerSecond
+	}
+	if asked == Auto && (least > leastGain*t.predict(w, native, budget, Native) || slow.predict(w, best, budget, Integer) > slow.predict(w, native, budget, Native)) {
 		return native, Native
 	}
 	return best, Integer
 }
 
-// predict estimates the time of w's plan, or returns infinity if integers have too little room.
-// Its constants are fitted to the simulated plans in the tests.
-//
-// A plan keeps a block of the result in the arena while the operands pass. In integers their
-// planes leave less room for that block, so more is loaded, and all that is loaded is split.
+// predict estimates the time of w in tiles of the given edge, or returns infinity if integers
+// have too little room. Its constants are fitted to runs on an H200.
 func (t times) predict(w work, edge int, budget int64, a Arithmetic) float64 {
 	const (
-		usable       = 0.65 // The share of the budget that is not headroom.
-		panelExtra   = 24   // The tiles that planes and sums take beside the columns of a panel method.
-		halfPeakEdge = 192
+		halfPeakEdge       = 192   // Of integer products.
+		panelColumnSeconds = 10e-6 // For each of w.n, which is less than the number of columns.
+		// The seconds that recording and planning take for each product.
+		nativePlanning, integerPlanning = 9e-6, 30e-6
 	)
 	m, k, n, e := float64(w.m), float64(w.k), float64(w.n), float64(edge)
-	tiles, byPanels := float64(budget)/(e*e*t.bytes), w.solves && w.footprint != nil
-	// The sizes, in tiles, of an operand and of the scratch memory.
-	depth, operand, scratch := e, 1.0, 0.0
-	if a == Integer {
-		if !byPanels { // There, each step's interchanges or reflectors come between two products.
-			depth *= float64(t.mergedTiles(edge))
-		}
-		operand, scratch = depth/e*t.planes/t.bytes, 2*t.planes/t.bytes
+	depth := e
+	if a == Integer && !w.shallow {
+		depth *= float64(t.mergedTiles(edge))
 	}
-
-	// The side of a square block, beside a row of operands and three more; or the width of some whole columns.
-	rows := e * (math.Sqrt(operand*operand/4+max(0, usable*tiles-3*operand-scratch)) - operand/2)
-	cols := rows
-	if byPanels {
-		if a == Integer {
-			tiles -= panelExtra
-		}
-		rows, cols = m, e*(tiles/(w.footprint(edge)/(3*e*e))-1.5)
-	}
+	rows, cols := t.keptBlock(w, edge, depth, budget, a)
 	if cols < e && a == Integer {
 		return math.Inf(1)
 	}
-	rows, cols = min(max(rows, e), m), min(max(cols, e), n)
-	operands := m * k * n * (1/rows + 1/cols)
+	operands := m * k * n * (1/min(max(rows, e), m) + 1/min(max(cols, e), n))
 
 	elements, depth := min(e, m)*min(e, n), min(depth, k)
-	each, splitting, solving := t.LatencySeconds+t.native(elements, depth), 0.0, 0.0
+	products := m * k * n / (elements * depth)
+	each, planning, splitting, solving := t.LatencySeconds+t.native(elements, depth), nativePlanning, 0.0, 0.0
 	if w.solves {
 		solving = 1.5 * t.native(m*n, min(e, k))
 	}
-	if byPanels {
-		solving *= 3
-	}
 	if a == Integer {
-		each, splitting, solving = t.multiply(elements, depth), operands/(e*e)*t.split(e*e), solving*t.innerShare(edge)
+		each, planning = t.multiply(elements, depth)*(1+halfPeakEdge/e), integerPlanning
+		splitting, solving = operands/(e*e)*t.split(e*e), solving*t.innerShare(edge)
 	}
-	running := m*k*n/(elements*depth)*each*(1+halfPeakEdge/e) + splitting + solving
+	// No product runs before the first row and column of operands have come.
+	alone := products*planning + (m+n)*depth*t.bytes/t.LoadBytesPerSecond
+	running := products*each + splitting
+	if w.byPanels() { // The arena is full while a panel is factored, so little is loaded then.
+		alone += n*panelColumnSeconds + 1.5*solving
+	} else if w.solves { // The tiles on the diagonal are native.
+		running += solving + potrfSlowdown/3*t.native(elements, k)
+	}
+	// Running and loading overlap, but least well where they are equal.
 	loading := operands * t.bytes / t.LoadBytesPerSecond
-	// The two overlap, but least well where they are equal.
-	return math.Pow(math.Pow(running, 4)+math.Pow(loading, 4), 0.25)
+	return alone + math.Pow(math.Pow(running, 4)+math.Pow(loading, 4), 0.25)
 }
+
+// keptBlock returns the size of the block of the result that a plan keeps in the arena while operands
+// of the given depth pass. In integers their planes leave less room, so more is loaded and split.
+func (t times) keptBlock(w work, edge int, depth float64, budget int64, a Arithmetic) (rows, cols float64) {
+	const usable = 0.78 // The share of the budget that is not headroom.
+	// The sizes, in tiles, of the budget, of an operand and of the scratch memory.
+	e := float64(edge)
+	tiles, operand, scratch := float64(budget)/(e*e*t.bytes), 1.0, 0.0
+	if a == Integer {
+		operand, scratch = depth/e*t.planes/t.bytes, max(1, float64(t.multiplier.SumBytes())/2)*t.planes/t.bytes
+	}
+	if w.byPanels() { // The block is some whole columns, beside a panel.
+		beside := 1.1
+		if a == Integer && w.reflects { // Both forms of the panel's planes must stay.
+			beside += 2*operand + 1.5
+		}
+		return float64(w.m), e * math.Floor(tiles/(w.footprint(edge)/(3*e*e))-beside)
+	}
+	// It is square, beside a row of operands and three more.
+	side := e * (math.Sqrt(operand*operand/4+max(0, usable*tiles-3*operand-scratch)) - operand/2)
+	if w.solves || side < e {
+		return side, side
+	}
+	evenly := func(size int) float64 { return max(e, float64(size)/math.Ceil(float64(size)/side)) }
+	return evenly(w.m), evenly(w.n) // A product is cut into equal blocks.
+}
+
+// byPanels reports whether w factors or applies whole columns of tiles at a time.
+func (w work) byPanels() bool { return w.solves && w.footprint != nil }

@@ -8,7 +8,7 @@ import (
 	"github.com/cuflume/cuflume/internal/test/devicetest"
 )
 
-func TestAutoIsNativeUnlessItsRatesAreMeasuredAndItsPromiseAllows(t *testing.T) {
+func TestAutoIsNativeUnlessIntegersAreFasterAndItsPromiseAllows(t *testing.T) {
 	const n, budget = 49152, 8 << 30
 	chosen := func(_ int, a Arithmetic) Arithmetic { return a }
 	assert.Equal(t, Integer, chosen(tiling[float64](choleskyWork(n), gaming, budget, Auto)))
@@ -20,11 +20,16 @@ func TestAutoIsNativeUnlessItsRatesAreMeasuredAndItsPromiseAllows(t *testing.T) 
 	assert.Equal(t, Native, chosen(tiling[float64](solveWork(n, 1), gaming, budget, Auto)), "a narrow solve")
 	assert.Equal(t, Native, chosen(tiling[float64](choleskyWork(300), hopper, budget, Auto)))
 
-	unmeasured, slow := gaming, gaming
-	unmeasured.measured, slow.int8OpsPerSecond = false, 14*slow.FlopsPerSecond
-	assert.Equal(t, Native, chosen(tiling[float64](choleskyWork(n), unmeasured, budget, Auto)))
-	assert.Equal(t, Integer, chosen(tiling[float64](choleskyWork(n), unmeasured, budget, Integer)))
+	slow := gaming
+	slow.int8OpsPerSecond = 14 * slow.FlopsPerSecond
 	assert.Equal(t, Native, chosen(tiling[float64](choleskyWork(n), slow, budget, Auto)))
+	assert.Equal(t, Integer, chosen(tiling[float64](choleskyWork(n), slow, budget, Integer)))
+
+	inFile := choleskyWork(n)
+	inFile.onDisk = true
+	assert.Equal(t, Integer, chosen(tiling[float64](choleskyWork(n), hopper, budget, Auto)))
+	assert.Equal(t, Native, chosen(tiling[float64](inFile, hopper, budget, Auto)), "the disk is the limit")
+	assert.Equal(t, Integer, chosen(tiling[float64](inFile, gaming, budget, Auto)))
 
 	cpu := devicetest.CPU(t)
 	edge, a := CholeskyTiling[float64](cpu, n, budget, Auto)
@@ -60,16 +65,19 @@ func TestSimulatedIntegerPlans(t *testing.T) {
 		budget  int64
 		most    float64
 	}{
-		{"Cholesky in 50%", simulatedCholesky[float64](65536).compare, hopper, triangle / 2, 0.86},
-		{"complex product in 30%", simulatedProduct[complex128](16384).compare, hopper, 3 * 16 << 28 * 3 / 10, 0.65},
-		{"Cholesky in 20%", simulatedCholesky[float64](65536).compare, hopper, triangle / 5, 1.02},
-		{"product in 15%", simulatedProduct[float64](32768).compare, hopper, 3 * 8 << 30 * 15 / 100, 0.87},
-		{"Gaussian process", simulatedCholesky[float64](150000).compare, hopper, 16 * gib, 0.75},
-		{"LU in 20%", simulatedLU[float64](49152).compare, hopper, 8 * 49152 * 49152 / 5, 1.25},
-		{"complex LU in 20%", simulatedLU[complex128](32768).compare, hopper, 16 << 30 / 5, 0.92},
-		{"complex LU in 50%", simulatedLU[complex128](32768).compare, hopper, 16 << 30 / 2, 0.75},
+		{"Cholesky in 50%", simulatedCholesky[float64](65536).compare, hopper, triangle / 2, 0.74},
+		{"complex product in 30%", simulatedProduct[complex128](16384).compare, hopper, 3 * 16 << 28 * 3 / 10, 0.60},
+		{"Cholesky in 20%", simulatedCholesky[float64](65536).compare, hopper, triangle / 5, 0.87},
+		{"product in 15%", simulatedProduct[float64](32768).compare, hopper, 3 * 8 << 30 * 15 / 100, 0.72},
+		{"Gaussian process", simulatedCholesky[float64](150000).compare, hopper, 16 * gib, 0.66},
+		{"LU in 20%", simulatedLU[float64](49152).compare, hopper, 8 * 49152 * 49152 / 5, 0.94},
+		{"complex LU in 20%", simulatedLU[complex128](32768).compare, hopper, 16 << 30 / 5, 0.82},
+		{"complex LU in 50%", simulatedLU[complex128](32768).compare, hopper, 16 << 30 / 2, 0.65},
 		{"Cholesky in 7%", simulatedCholesky[float64](65536).compare, hopper, triangle * 7 / 100, 2},
 		{"small Cholesky", simulatedCholesky[float64](12288).compare, hopper, 64 * gib, 1.3},
+		{"inverse in 20%", simulatedInverse[float64](65536).compare, hopper, triangle / 5, 0.85},
+		{"inverse in 50%", simulatedInverse[float64](65536).compare, hopper, triangle / 2, 0.80},
+		{"inverse that fits", simulatedInverse[float64](49152).compare, hopper, 64 * gib, 0.83},
 		{"QR in 50%", simulatedQR[float64](32768).compare, hopper, 4 * gib, 1.5},
 		{"complex QR in 50%", simulatedQR[complex128](24576).compare, hopper, 9 * gib / 2, 1.2},
 		{"Cholesky with weak float64", simulatedCholesky[float64](49152).compare, gaming, 4 * gib, 0.12},

@@ -9,7 +9,7 @@ import (
 )
 
 // A number's level is its binary exponent plus its weight's, plus levelBias, which makes it
-// positive. Zero has level 0. A weight is stored as a level. kernels.cu has the same constants.
+// positive. Zero has level 0. A weight is stored as a level. The kernels have the same constants.
 const (
 	levelBias   = 8192
 	leastWeight = -4096     // The exponent of a column of zeros: below that of any number.

@@ -6,7 +6,7 @@
 //  1. Each row of A and of B is scaled by a power of two, to a 2-norm of at most √(P/2.02),
 //     and rounded to integers. By Cauchy and Schwarz every dot product then lies within ±P/2.
 //  2. The integers are split into one plane of int8 residues for each p.
-//  3. The planes are multiplied pair by pair, in int32.
+//  3. The planes are multiplied pair by pair, in int32, by a [Multiplier].
 //  4. The Chinese remainder theorem joins those sums into the dot product, which is rounded once.
 //
 // The complex moduli all have a square root r of -1. A complex integer x + iy is then known

@@ -1,8 +1,6 @@
 package residue
 
 import (
-	"math"
-
 	"github.com/cuflume/cuflume/cuda"
 	"github.com/cuflume/cuflume/cuda/cublas"
 	"github.com/cuflume/cuflume/dense/internal/block"
@@ -14,10 +12,9 @@ const (
 	blockThreads         = 256
 	measureRows          = 32      // By one stretch.
 	splitRows, splitCols = 32, 128 // Half the rows, for complex numbers.
-	joinCols             = 2 * blockThreads
 )
 
-// normBytes is the size of a Norm of kernels.cu.
+// normBytes is the size of a Norm of split.cuh.
 const normBytes = 16
 
 // kernel is the name of a kernel, less its element type.
@@ -29,6 +26,9 @@ const (
 	scale   kernel = "scale"
 	split   kernel = "split"
 	join    kernel = "join"
+	// These two are in hopper.cu.
+	joinBytes      kernel = "join_bytes"
+	multiplyPlanes kernel = "multiply_planes"
 )
 
 // queue does a GPU's work in order.
@@ -37,12 +37,17 @@ type queue interface {
 	launch(k kernel, grid cuda.Dim, args ...any)
 	// multiply is [cublas.GemmInt8].
 	multiply(m, n, k int, a, b, c cublas.Batch, count int)
+	// multiplyOnHopper launches the kernel of hopper.cu.
+	multiplyOnHopper(p hopperProduct)
 }
 
 // gpuOps implements Ops by enqueueing work.
-type gpuOps[T block.Number] struct{ queue }
+type gpuOps[T block.Number] struct {
+	queue
+	multiplier Multiplier
+}
 
-// source is the Source of kernels.cu.
+// source is the Source of split.cuh.
 type source struct {
 	data, weights                                   cuda.Ptr
 	rows, cols, rowStep, colStep, power, conjugated int
@@ -60,20 +65,19 @@ func (gpuOps[T]) measuringGrid(a source) cuda.Dim {
 	return cuda.Dim{X: align.Count(a.rows, measureRows), Y: align.Count(a.cols, stretch/parts[T]())}
 }
 
-// planes is the Planes of kernels.cu: the parts of a Split on a GPU.
+// planes is the Planes of split.cuh: the parts of a Split on a GPU.
 type planes struct {
-	bytes, exponents cuda.Ptr
-	rows, depth      int
+	bytes, exponents     cuda.Ptr
+	rows, depth, bySlabs int
 }
 
-func (gpuOps[T]) planesOf(s Split) planes {
-	rows := Padded(s.Rows)
-	return planes{s.Store.Ptr, s.Store.Ptr.Add(int64(Planes[T]() * rows * s.Depth)), rows, s.Depth}
-}
-
-// batch returns the planes from the given one on, and of each the rows from the given one on.
-func (p planes) batch(plane, row int) cublas.Batch {
-	return cublas.Batch{Start: p.bytes.Add(int64((plane*p.rows + row) * p.depth)), Leading: p.depth, Stride: int64(p.rows * p.depth)}
+func (o gpuOps[T]) planesOf(s Split) planes {
+	p := planes{bytes: s.Store.Ptr, rows: Padded(s.Rows), depth: o.multiplier.depth(s.Layout)}
+	p.exponents = p.bytes.Add(int64(Planes[T]() * p.rows * p.depth))
+	if o.multiplier == Hopper {
+		p.bySlabs = 1
+	}
+	return p
 }
 
 func (o gpuOps[T]) Weigh(a block.Matrix[T], first bool, weights block.Memory[int32]) {
@@ -93,40 +97,78 @@ func (o gpuOps[T]) Split(dst Split, segments ...Segment[T]) {
 		stretches += grid.Y
 	}
 	o.launch(scale, cuda.Dim{X: align.Count(p.rows, blockThreads)}, p.bytes, stretches, p, tablesOf[T]().split)
-	for _, s := range segments {
-		grid := cuda.Dim{X: align.Count(p.rows, splitRows/parts[T]()), Y: align.Count(s.Cols, splitCols)}
-		o.launch(split, grid, sourceOf(s), p, tablesOf[T]().split)
-		p.bytes = p.bytes.Add(int64(Padded(s.Cols)))
+	first := 0
+	for i, s := range segments {
+		width := Padded(s.Cols)
+		if i == len(segments)-1 {
+			width = p.depth - first
+		}
+		grid := cuda.Dim{X: align.Count(p.rows, splitRows/parts[T]()), Y: align.Count(width, splitCols)}
+		o.launch(split, grid, sourceOf(s), p, first, width, tablesOf[T]().split)
+		first += width
 	}
 }
 
-// result is the Result of kernels.cu.
-type result struct {
-	data, sums, rowExponents, colExponents cuda.Ptr
-	cols, stride, sumStride, planeStride   int
-	least, most                            int
-	alpha, beta                            [2]float64
+// sums is the Sums of join.cuh.
+type sums struct {
+	data               cuda.Ptr
+	rowStep, planeStep int
 }
 
-func (o gpuOps[T]) Multiply(alpha T, a, b Split, beta T, c block.Matrix[T], sums block.Memory[int64]) {
-	left, right, count := o.planesOf(a), o.planesOf(b), moduli[T]()
-	for row := 0; row < c.Rows; row += bandRows(c) {
-		part, col := band(c, row)
-		rows, cols := Padded(part.Rows), Padded(part.Cols)
-		// cuBLAS reads by columns, so it makes the transposes. Conjugating b swaps its halves.
-		for half := range parts[T]() {
-			to := cublas.Batch{Start: sums.Ptr.Add(int64(4 * half * count * rows * cols)), Leading: cols, Stride: int64(rows * cols)}
-			o.multiply(cols, rows, a.Depth, right.batch((parts[T]()-1-half)*count, col), left.batch(half*count, row), to, count)
-		}
+// result is the Result of join.cuh.
+type result struct {
+	data, rowExponents, colExponents cuda.Ptr
+	cols, stride, least, most        int
+	alpha, beta                      [2]float64
+}
+
+// rowRange is some rows of planes.
+type rowRange struct {
+	planes
+	first, count int
+}
+
+func (o gpuOps[T]) Multiply(alpha T, a, b Split, beta T, c block.Matrix[T], scratch block.Memory[int64]) {
+	left, right := o.planesOf(a), o.planesOf(b)
+	multiply := o.byCuBLAS
+	if o.multiplier == Hopper {
+		multiply = o.onHopper
+	}
+	for row := 0; row < c.Rows; row += bandRows(o.multiplier, c) {
+		part, col := band(o.multiplier, c, row)
 		r := result{
-			part.Store.From(part.Offset).Ptr, sums.Ptr, left.exponents.Add(int64(4 * row)), right.exponents.Add(int64(4 * col)),
-			part.Cols, part.Stride, cols, rows * cols, math.MinInt, math.MaxInt, partsOf(alpha), partsOf(beta),
+			part.Store.From(part.Offset).Ptr, left.exponents.Add(int64(4 * row)), right.exponents.Add(int64(4 * col)),
+			part.Cols, part.Stride, -part.Rows, part.Cols, partsOf(alpha), partsOf(beta),
 		}
 		if c.Has(block.NoLower) {
 			r.least = row - col
 		} else if c.Has(block.NoUpper) {
 			r.most = row - col
 		}
-		o.launch(join, cuda.Dim{X: align.Count(part.Cols, joinCols), Y: part.Rows}, r, tablesOf[T]().join)
+		multiply(rowRange{left, row, part.Rows}, rowRange{right, col, part.Cols}, r, scratch.Ptr)
 	}
+}
+
+// halves returns the first plane of each operand, for each batch of products. Conjugating the right one swaps its halves.
+func halves[T block.Number]() [][2]int {
+	if block.IsComplex[T]() {
+		return [][2]int{{0, moduli[T]()}, {moduli[T](), 0}}
+	}
+	return [][2]int{{0, 0}}
+}
+
+// byCuBLAS updates c with a bᴴ. cuBLAS reads by columns, so it makes the transposes.
+func (o gpuOps[T]) byCuBLAS(a, b rowRange, c result, scratch cuda.Ptr) {
+	const threadCols = 2
+	rows, cols := Padded(a.count), Padded(b.count)
+	for _, plane := range halves[T]() {
+		to := cublas.Batch{Start: scratch.Add(int64(4 * plane[0] * rows * cols)), Leading: cols, Stride: int64(rows * cols)}
+		o.multiply(cols, rows, a.depth, b.batch(plane[1]), a.batch(plane[0]), to, moduli[T]())
+	}
+	o.launch(join, cuda.Dim{X: align.Count(cols, threadCols*blockThreads), Y: a.count}, c, sums{scratch, 4 * cols, 4 * rows * cols}, tablesOf[T]().join)
+}
+
+// batch returns the rows in the planes from the given one on.
+func (r rowRange) batch(plane int) cublas.Batch {
+	return cublas.Batch{Start: r.bytes.Add(int64((plane*r.rows + r.first) * r.depth)), Leading: r.depth, Stride: int64(r.rows * r.depth)}
 }

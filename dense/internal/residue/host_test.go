@@ -122,6 +122,48 @@ func (q hostQueue) multiply(m, n, k int, a, b, c cublas.Batch, count int) {
 	}
 }
 
+// multiplyOnHopper is hopper.cu by its definition, and insists on the alignment of its copies and stores.
+func (q hostQueue) multiplyOnHopper(p hopperProduct) {
+	row := func(o hopperOperand, plane, i int) (bytes []byte) {
+		require.Zero(q.t, (int(o.bytes)|o.rows|o.slabStep|o.planeStep)%16)
+		for k := 0; k < p.slabs*slab; k += 16 {
+			bytes = append(bytes, q.at(o.bytes)[plane*o.planeStep+k/slab*o.slabStep+i*slab+(k%slab^i%8*16):][:16]...)
+		}
+		return bytes
+	}
+	require.Zero(q.t, (int(p.residues.data)|p.residues.rowStep|p.residues.planeStep)%16)
+	for plane, m := range p.moduli[:p.planes] {
+		cols := make([][]byte, align.Up(p.b.rows, 64))
+		for j := range cols {
+			cols[j] = row(p.b, plane, min(j, p.b.rows-1))
+		}
+		for i := range p.a.rows {
+			a, out := row(p.a, plane, i), q.at(p.residues.data)[plane*p.residues.planeStep+i*p.residues.rowStep:]
+			for j, b := range cols {
+				out[j/64*64+j/2%4*16+j/32%2*8+j%2*4+j/8%4] = byte(m.reduce(dotOfBytes(a, b)))
+			}
+		}
+	}
+}
+
+// reduce is that of hopper.cu.
+func (m hopperModulus) reduce(sum int32) int32 {
+	return sum - m.p*int32(int64(sum)*int64(m.reciprocal)>>38)
+}
+
+func TestEverySumReducesToAByte(t *testing.T) {
+	const most = 128 * 128 * MostDepth
+	for _, p := range slices.Concat(realModuli[:], complexModuli[:]) {
+		for _, first := range []int32{-most, -300, most - 600} { // The quotient's error grows with the sum.
+			for sum := first; sum <= first+600; sum++ {
+				if r := newHopperModulus(p).reduce(sum); r < 0 || r > 255 || int64(sum-r)%p != 0 {
+					require.Failf(t, "wrong residue", "%d modulo %d gave %d", sum, p, r)
+				}
+			}
+		}
+	}
+}
+
 func dotOfBytes(x, y []byte) (sum int32) {
 	for k, a := range x {
 		sum += int32(int8(a)) * int32(int8(y[k]))
@@ -131,14 +173,16 @@ func dotOfBytes(x, y []byte) (sum int32) {
 
 func TestKernelsOnTheHostGiveTheBitsOfTheDefinition(t *testing.T) {
 	g := newHostGPU(t)
-	compareOnHost[float64](t, g)
-	compareOnHost[complex128](t, g)
+	for _, by := range []Multiplier{CuBLAS, Hopper} {
+		compareOnHost[float64](t, g, by)
+		compareOnHost[complex128](t, g, by)
+	}
 }
 
-func compareOnHost[T block.Number](t *testing.T, g *hostGPU) {
+func compareOnHost[T block.Number](t *testing.T, g *hostGPU, by Multiplier) {
 	for _, p := range problems[T]() {
 		g.taken = 0
-		m, got := p.memory(), p.memory()
+		m, got := p.memory(by), p.memory(by)
 		var placed memory[T]
 		var back [7]func()
 		placed.a, back[0] = share(g, got.a.Data)
@@ -148,7 +192,7 @@ func compareOnHost[T block.Number](t *testing.T, g *hostGPU) {
 		placed.left, back[4] = share(g, got.left.Data)
 		placed.right, back[5] = share(g, got.right.Data)
 		placed.sums, back[6] = share(g, got.sums.Data)
-		p.run(gpuOps[T]{hostQueue{g, fmt.Sprintf("%T", T(0))}}, placed)
+		p.run(gpuOps[T]{hostQueue{g, fmt.Sprintf("%T", T(0))}, by}, placed)
 		for _, copyBack := range back {
 			copyBack()
 		}

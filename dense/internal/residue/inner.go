@@ -13,20 +13,20 @@ type Inner struct {
 }
 
 // innerWords returns the lengths of the left and right operands and of the sums.
-func innerWords[T block.Number](in Inner) (left, right, sums int) {
+func innerWords[T block.Number](m Multiplier, in Inner) (left, right, sums int) {
 	depth := Padded(in.Depth)
-	return Words[T](Layout{in.Rows, depth}), Words[T](Layout{in.Cols, depth}), SumWords[T](block.Packed(struct{}{}, in.Rows, in.Cols))
+	return Words[T](m, Layout{in.Rows, depth}), Words[T](m, Layout{in.Cols, depth}), SumWords[T](m, block.Packed(struct{}{}, in.Rows, in.Cols))
 }
 
 // InnerBytes returns the scratch memory that [Device.Within] adds to a task's.
-func InnerBytes[T block.Number](in Inner) int64 {
-	left, right, sums := innerWords[T](in)
+func InnerBytes[T block.Number](m Multiplier, in Inner) int64 {
+	left, right, sums := innerWords[T](m, in)
 	return block.Bytes[int32](in.Depth) + block.Bytes[int64](left) + block.Bytes[int64](right) + block.Bytes[int64](sums)
 }
 
 // Within returns a worker for w's task whose algorithms do their large products in integers.
 func (d Device[T]) Within(w block.Worker[T], in Inner) block.Worker[T] {
-	left, right, sums := innerWords[T](in)
+	left, right, sums := innerWords[T](d.multiplier, in)
 	w.Ops = &innerOps[T]{
 		Ops: w.Ops, integer: d.Ops(w), Inner: in,
 		weights: block.Take[int32](w, in.Depth),

@@ -1,6 +1,7 @@
 package residue
 
 import (
+	"math"
 	"math/big"
 	"sync"
 
@@ -8,7 +9,7 @@ import (
 )
 
 // The moduli are the fewest with which factorisations are as accurate as LAPACK's. Their
-// products are about 2¹¹⁰ and 2¹¹¹. kernels.cu knows how many there are.
+// products are about 2¹¹⁰ and 2¹¹¹. common.cuh knows how many there are.
 var (
 	realModuli    = [...]int64{256, 255, 253, 251, 247, 241, 239, 233, 229, 227, 223, 217, 211, 199}
 	complexModuli = [...]int64{241, 233, 229, 221, 205, 197, 193, 181, 173, 157, 149, 137, 113, 109, 101}
@@ -17,13 +18,14 @@ var (
 	complexTables = sync.OnceValue(func() *tables { return newTables(complexModuli[:], 2) })
 )
 
-// What kernels.cu expects of the tables.
+// What the kernels expect of the tables.
 const (
-	mostModuli   = len(complexModuli)
-	splitBias    = 1 << 56 // It makes every scaled integer positive.
-	limbs        = 4
-	limbBits     = 28
-	inverseShift = (limbs-1)*limbBits + 64 + 24
+	mostModuli                = len(complexModuli)
+	splitBias                 = 1 << 56 // It makes every scaled integer positive.
+	intLimbs, intLimbBits     = 4, 28
+	inverseShift              = (intLimbs-1)*intLimbBits + 64 + 24
+	floatLimbs, floatLimbBits = 3, 37
+	byteBias, subnormalBits   = 174, 1074
 )
 
 // parts returns the number of real numbers in a T.
@@ -54,11 +56,13 @@ func tablesOf[T block.Number]() *tables {
 
 // tables holds what follows from a list of moduli.
 type tables struct {
-	split splitTable
-	join  joinTable
+	split     splitTable
+	join      int32Table
+	joinBytes byteTable
+	hopper    [mostModuli]hopperModulus
 }
 
-// splitTable is the SplitTable of kernels.cu.
+// splitTable is the SplitTable of split.cuh.
 type splitTable struct {
 	// A scaled row's squared norm is at most limit 4^limitShift.
 	limit      uint64
@@ -73,12 +77,19 @@ type splitTable struct {
 	}
 }
 
-// joinTable is the JoinTable of kernels.cu.
-type joinTable struct {
+// int32Table is the Table of join_int32.cuh.
+type int32Table struct {
 	// By part and modulus: what a sum is worth modulo P, in signed limbs.
-	worth   [2][mostModuli][limbs]int32
+	worth   [2][mostModuli][intLimbs]int32
 	inverse int64     // 2^inverseShift / P
 	product [2]uint64 // P, from its low half
+}
+
+// byteTable is the Table of join_bytes.cuh. Its limbs include their powers of two.
+type byteTable struct {
+	worth   [2][mostModuli][floatLimbs]float64
+	product [floatLimbs]float64
+	inverse float64
 }
 
 func newTables(moduli []int64, parts int) *tables {
@@ -95,8 +106,11 @@ func newTables(moduli []int64, parts int) *tables {
 	t.join.inverse = inverse.Quo(inverse, product).Int64()
 	high, low := new(big.Int).QuoRem(product, new(big.Int).Lsh(big.NewInt(1), 64), new(big.Int))
 	t.join.product = [2]uint64{low.Uint64(), high.Uint64()}
+	t.joinBytes.product = floatLimbsOf(product, -byteBias)
+	t.joinBytes.inverse = 1 / t.joinBytes.product[floatLimbs-1]
 
 	for i, p := range moduli {
+		t.hopper[i] = newHopperModulus(p)
 		m := &t.split.moduli[i]
 		m.p, m.reciprocal = uint32(p), uint32((1<<32+p/2)/p)
 		for part := range parts {
@@ -109,7 +123,11 @@ func newTables(moduli []int64, parts int) *tables {
 			}
 			m.parts[part].offset = uint32(p - splitBias%p*unit%p)
 			// The sum and the difference of a complex number's residues are twice its parts, times their units.
-			t.join.worth[part][i] = signedLimbs(basisElement(product, p, int64(parts)*unit))
+			worth := basisElement(product, p, int64(parts)*unit)
+			t.joinBytes.worth[part][i] = floatLimbsOf(worth, subnormalBits-byteBias)
+			for l, limb := range signedLimbs(worth, intLimbs, intLimbBits) {
+				t.join.worth[part][i][l] = int32(limb)
+			}
 		}
 	}
 	return t
@@ -125,12 +143,20 @@ func basisElement(product *big.Int, p, divisor int64) *big.Int {
 	return rest.Mul(rest, big.NewInt(factor))
 }
 
-// signedLimbs returns the digits of x, each within half of the base, from the lowest. It destroys x.
-func signedLimbs(x *big.Int) (digits [limbs]int32) {
-	const half = 1 << (limbBits - 1)
-	for i := range digits {
-		_, digit := x.DivMod(x.Add(x, big.NewInt(half)), big.NewInt(2*half), new(big.Int))
-		digits[i] = int32(digit.Int64() - half)
+// signedLimbs returns so many digits of x, from the lowest. All but the last are within half of the base.
+func signedLimbs(x *big.Int, count, bits int) (digits []int64) {
+	half, rest := int64(1)<<(bits-1), new(big.Int).Set(x)
+	for range count - 1 {
+		_, digit := rest.DivMod(rest.Add(rest, big.NewInt(half)), big.NewInt(2*half), new(big.Int))
+		digits = append(digits, digit.Int64()-half)
 	}
-	return digits
+	return append(digits, rest.Int64())
+}
+
+// floatLimbsOf returns numbers whose exact sum is x 2^exponent.
+func floatLimbsOf(x *big.Int, exponent int) (limbs [floatLimbs]float64) {
+	for l, digit := range signedLimbs(x, floatLimbs, floatLimbBits) {
+		limbs[l] = math.Ldexp(float64(digit), exponent+l*floatLimbBits)
+	}
+	return limbs
 }

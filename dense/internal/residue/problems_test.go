@@ -35,12 +35,12 @@ func (p problem[T]) depth() (depth int) {
 }
 
 // memory returns copies of the operands, and scratch memory full of ones.
-func (p problem[T]) memory() memory[T] {
+func (p problem[T]) memory(by Multiplier) memory[T] {
 	clone := func(m block.Matrix[T]) block.Memory[T] { return block.Memory[T]{Data: slices.Clone(m.Store.Data)} }
 	words := func(n int) block.Memory[int64] { return block.Memory[int64]{Data: slices.Repeat([]int64{-1}, n)} }
 	return memory[T]{
 		clone(p.a), clone(p.b), clone(p.c), block.Memory[int32]{Data: slices.Repeat([]int32{math.MaxInt32}, p.a.Cols)},
-		words(Words[T](Layout{p.a.Rows, p.depth()})), words(Words[T](Layout{p.b.Rows, p.depth()})), words(SumWords[T](p.c)),
+		words(Words[T](by, Layout{p.a.Rows, p.depth()})), words(Words[T](by, Layout{p.b.Rows, p.depth()})), words(SumWords[T](by, p.c)),
 	}
 }
 
@@ -121,6 +121,11 @@ func problems[T block.Number]() (all []problem[T]) {
 	add("parallel rows", 40, 40, []int{3}, parallel, parallel)
 	steps := func(i, k int) complex128 { return scaled(parallel(4*i, k), math.Ldexp(1, -k/stretch)) }
 	add("long parallel rows", 10, 10, []int{2 * stretch, 40}, steps, steps)
+	// The last term, the least that the scaled rows can give, decides which way each element is rounded.
+	add("near ties", 2, 6, []int{3}, func(i, k int) complex128 { return complex([]float64{1, 0x1p-26, 0x1p-54}[k]*float64(1-2*i), 0) },
+		func(j, k int) complex128 {
+			return complex([]float64{1, float64(1+j/3*2) * 0x1p-27, float64(j%3-1) * 0x1p-54}[k], 0)
+		})
 	add("NaN and Inf", 5, 4, []int{33}, func(i, k int) complex128 {
 		return map[[2]int]complex128{{1, 32}: complex(math.NaN(), 0), {3, 0}: complex(math.Inf(-1), 0)}[[2]int{i, k}] + noise(i, k)
 	}, func(j, k int) complex128 {
@@ -139,6 +144,24 @@ func problems[T block.Number]() (all []problem[T]) {
 		add("the greatest depth", 3, 2, []int{MostDepth}, func(i, _ int) complex128 { return complex(math.Pi*float64(i-1)+1, math.E) }, constant(complex(math.Sqrt2, 1)))
 	}
 	return all
+}
+
+// largeProblems returns products of several bands, tiles and slabs each way, all of them ragged.
+func largeProblems[T block.Number]() []problem[T] {
+	rng := rand.New(rand.NewPCG(16, 2))
+	noise := func(int, int) complex128 { return complex(rng.NormFloat64(), rng.NormFloat64()) }
+	large := func(name string, m, n int, form block.Form, first, second int) problem[T] {
+		return problem[T]{
+			name: name, alpha: -1, beta: 1, widths: []int{first, second}, c: matrixOf[T](m, n, form, noise),
+			a: matrixOf[T](m, first+second, block.General, noise), b: matrixOf[T](n, first+second, block.Transposed, noise),
+		}
+	}
+	return []problem[T]{
+		large("several tiles", 300, 650, block.General, 500, 170),
+		large("several bands", 2100, 70, block.General, 100, 50),
+		large("a large upper triangle", 700, 700, block.Upper, 130, 20),
+		large("a large lower triangle", 700, 700, block.Lower, 20, 20),
+	}
 }
 
 func requireSameBits[T block.Number](t *testing.T, name string, want, got []T) {

@@ -11,9 +11,27 @@ const (
 	padding = 16
 	// MostDepth is the greatest depth of a [Layout] for which no sum overflows an int32.
 	MostDepth = 1 << 16
-	// mostBandRows bounds the rows of a result whose sums are in scratch memory at once.
-	mostBandRows = 1024
+	// slab is the multiple to which the depth of planes is padded for [Hopper].
+	slab = 128
 )
+
+// Multiplier is what multiplies the planes on a GPU. The results do not depend on it.
+type Multiplier int
+
+const (
+	// CuBLAS works on every card, and stores each sum as an int32.
+	CuBLAS Multiplier = iota
+	// Hopper is the kernel in hopper.cu, which reduces each sum to a byte.
+	Hopper
+)
+
+// SumBytes returns the size of a sum in scratch memory.
+func (m Multiplier) SumBytes() int {
+	if m == Hopper {
+		return 1
+	}
+	return 4
+}
 
 // Padded returns the depth that a segment of so many columns takes.
 func Padded(n int) int { return align.Up(n, padding) }
@@ -22,7 +40,17 @@ func Padded(n int) int { return align.Up(n, padding) }
 type Layout struct{ Rows, Depth int }
 
 // Words returns the length of the array that holds a split matrix: its planes, and a word for each row.
-func Words[T block.Number](l Layout) int { return Padded(l.Rows) * (Planes[T]()*l.Depth/8 + 1) }
+func Words[T block.Number](m Multiplier, l Layout) int {
+	return Padded(l.Rows) * (Planes[T]()*m.depth(l)/8 + 1)
+}
+
+// depth returns the columns that the planes of l take.
+func (m Multiplier) depth(l Layout) int {
+	if m == Hopper {
+		return align.Up(l.Depth, slab)
+	}
+	return l.Depth
+}
 
 // Split is a matrix that has been scaled and split. What Store holds depends on the kind of device.
 type Split struct {
@@ -53,17 +81,19 @@ type Ops[T block.Number] interface {
 
 // bandRows returns how many rows of c are multiplied at a time. Bands save scratch
 // memory, and most of the work on the side of a triangle that is not stored.
-func bandRows[S any](c block.View[S]) int {
-	bands := 2
+func bandRows[S any](m Multiplier, c block.View[S]) int {
+	bands, most := 2, 1024
 	if c.Structure() != block.General {
 		bands = 4
+	} else if m == Hopper {
+		bands, most = 1, 2048
 	}
-	return min(Padded(align.Count(c.Rows, bands)), mostBandRows)
+	return min(Padded(align.Count(c.Rows, bands)), most)
 }
 
 // band returns the part of c that is computed with the rows from first on, and its first column.
-func band[S any](c block.View[S], first int) (part block.View[S], left int) {
-	rows, right := min(bandRows(c), c.Rows-first), c.Cols
+func band[S any](m Multiplier, c block.View[S], first int) (part block.View[S], left int) {
+	rows, right := min(bandRows(m, c), c.Rows-first), c.Cols
 	if c.Has(block.NoLower) {
 		left = first
 	} else if c.Has(block.NoUpper) {
@@ -72,15 +102,23 @@ func band[S any](c block.View[S], first int) (part block.View[S], left int) {
 	return c.Part(first, left, rows, right-left), left
 }
 
+// sumCols returns the sums that a row of so many takes in one plane.
+func (m Multiplier) sumCols(cols int) int {
+	if m == Hopper {
+		return align.Up(cols, 64)
+	}
+	return Padded(cols)
+}
+
 // SumWords returns the scratch memory that Multiply needs for the result c.
-func SumWords[T block.Number, S any](c block.View[S]) int {
-	return Planes[T]() * bandRows(c) * Padded(c.Cols) / 2
+func SumWords[T block.Number, S any](m Multiplier, c block.View[S]) int {
+	return Planes[T]() * bandRows(m, c) * m.sumCols(c.Cols) * m.SumBytes() / 8
 }
 
 // Computed returns the number of elements that Multiply computes for the result c.
-func Computed[S any](c block.View[S]) (elements int) {
-	for first := 0; first < c.Rows; first += bandRows(c) {
-		part, _ := band(c, first)
+func Computed[S any](m Multiplier, c block.View[S]) (elements int) {
+	for first := 0; first < c.Rows; first += bandRows(m, c) {
+		part, _ := band(m, c, first)
 		elements += part.Len()
 	}
 	return elements

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/big"
 	"math/cmplx"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -50,7 +51,7 @@ func TestProductsAreWithinTheirBound(t *testing.T) {
 
 func checkBounds[T block.Number](t *testing.T) {
 	for _, p := range problems[T]() {
-		m := p.memory()
+		m := p.memory(CuBLAS)
 		p.run(cpuOps[T]{}, m)
 		c, colNorms := block.Moved(p.c, m.c), make([]*big.Float, p.c.Cols)
 		for j := range colNorms {
@@ -116,8 +117,10 @@ func TestModuliAreCoprimeAndNoSumOverflows(t *testing.T) {
 // On the CPU this compares the definition with itself, which tests the tasks that the GPU's test needs.
 func TestTasksGiveTheBitsOfTheDefinition(t *testing.T) {
 	devicetest.Each(t, func(t *testing.T, dev *device.Device) {
-		compareInTasks[float64](t, dev)
-		compareInTasks[complex128](t, dev)
+		for _, by := range slices.Compact([]Multiplier{CuBLAS, MultiplierOf(dev)}) {
+			compareInTasks[float64](t, dev, by)
+			compareInTasks[complex128](t, dev, by)
+		}
 	})
 }
 
@@ -128,13 +131,17 @@ func register[E any](t testing.TB, mem *memmgr.Manager, task *graphexec.Task, m 
 	return array
 }
 
-func compareInTasks[T block.Number](t *testing.T, dev *device.Device) {
+func compareInTasks[T block.Number](t *testing.T, dev *device.Device, by Multiplier) {
 	blocks, err := block.Open[T](dev)
 	require.NoError(t, err)
-	integer, err := Open[T](dev)
+	integer, err := Open[T](dev, by)
 	require.NoError(t, err)
-	for _, p := range problems[T]() {
-		mem, want, got := memmgr.New(dev), p.memory(), p.memory()
+	all := problems[T]()
+	if dev.CUDA() != nil {
+		all = append(all, largeProblems[T]()...)
+	}
+	for _, p := range all {
+		mem, want, got := memmgr.New(dev), p.memory(by), p.memory(by)
 		task := &graphexec.Task{Name: p.name, Needs: []graphexec.Need{graphexec.BLAS()}}
 		a, b, c, weights := register(t, mem, task, got.a), register(t, mem, task, got.b), register(t, mem, task, got.c), register(t, mem, task, got.weights)
 		left, right, sums := register(t, mem, task, got.left), register(t, mem, task, got.right), register(t, mem, task, got.sums)
@@ -165,7 +172,7 @@ func solveWithin[T block.Number](t *testing.T, dev *device.Device) {
 	const n, cols = 260, 20
 	blocks, err := block.Open[T](dev)
 	require.NoError(t, err)
-	integer, err := Open[T](dev)
+	integer, err := Open[T](dev, MultiplierOf(dev))
 	require.NoError(t, err)
 	noise := func(i, j int) complex128 { return cmplx.Rect(1, float64(i*i+3*i*j+j)) }
 	l := matrixOf[T](n, n, block.UnitLower, func(i, j int) complex128 { return noise(i, j) / n })
@@ -173,7 +180,7 @@ func solveWithin[T block.Number](t *testing.T, dev *device.Device) {
 	inner := Inner{Least: 16, Rows: 100, Cols: cols, Depth: 100, Balanced: true} // The largest product is done in parts.
 
 	mem := memmgr.New(dev)
-	task := &graphexec.Task{Name: "solve", Needs: []graphexec.Need{graphexec.BLAS()}, Scratch: InnerBytes[T](inner)}
+	task := &graphexec.Task{Name: "solve", Needs: []graphexec.Need{graphexec.BLAS()}, Scratch: InnerBytes[T](MultiplierOf(dev), inner)}
 	a, x, y := register(t, mem, task, l.Store), register(t, mem, task, native.Store), register(t, mem, task, got.Store)
 	prog := graphexec.NewProgram(mem)
 	prog.Add(blocks.Task(*task, func(w block.Worker[T]) {

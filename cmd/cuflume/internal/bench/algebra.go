@@ -16,7 +16,7 @@ import (
 
 var algebraCases = []Case{
 	luProblem[float64](49152).asCase("lu", "LU of float64, n = 49152", 0.95),
-	luProblem[complex128](32768).asCase("lu-complex", "LU of complex128, n = 32768", 1.00),
+	luProblem[complex128](32768).asCase("lu-complex", "LU of complex128, n = 32768", 0.80),
 	qrProblem(32768).asCase("qr", "QR, n = 32768", 1.00),
 	fitProblem(1<<20, 2048).asCase("least-squares", "least squares, 1048576 x 2048", 1.5),
 	// cuSOLVER's potri, trtri and lauum all refuse an order of 49152, which has over 2³¹ elements.
@@ -183,7 +183,7 @@ func (p problem[T]) compare(ctx context.Context, dev *device.Device, budget int6
 	}
 	r := denseResult(u[1], s.report, "cuSOLVER's "+p.peer.name+", data on the GPU", u[0], p.flops)
 	r.Figures["residual"], r.Figures["tile_edge"] = s.worstResidual, float64(s.tiles.Shape().Edge)
-	if p.asked != dense.Integer {
+	if s.arithmetic != dense.Integer {
 		return r, nil
 	}
 	return r, r.explain(func(a dense.Arithmetic, opts ...graphexec.Option) (u usage, _ *graphexec.Report, err error) {

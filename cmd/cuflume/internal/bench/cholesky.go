@@ -27,10 +27,10 @@ const (
 
 var choleskyCases = []Case{
 	{Name: "cholesky-small", About: "n = 2048 in 20% and one workspace, beside gonum", Run: smallCholesky},
-	choleskyCase("cholesky-cold", "an ordinary SymDense in 20%", 1.45, func(c *choleskyBench) (Result, error) { return c.inPlace(20, dense.Auto) }),
-	choleskyCase("cholesky-pinned", "a pinned SymDense in 20%", 1.08, func(c *choleskyBench) (Result, error) { return c.pinned(20, dense.Auto) }),
+	choleskyCase("cholesky-cold", "an ordinary SymDense in 20%", 1.45, func(c *choleskyBench) (Result, error) { return c.inPlace(20) }),
+	choleskyCase("cholesky-pinned", "a pinned SymDense in 20%", 0.90, func(c *choleskyBench) (Result, error) { return c.pinned(20) }),
 	twoSharesCase,
-	choleskyCase("cholesky", "a Tiled matrix in 20%", 1.00, func(c *choleskyBench) (Result, error) { return c.tiled(20, denseRuns, dense.Auto) }),
+	choleskyCase("cholesky", "a Tiled matrix in 20%", 0.85, func(c *choleskyBench) (Result, error) { return c.tiled(20, denseRuns, dense.Auto) }),
 	choleskyCase("cholesky-10", "a Tiled matrix in 10%", 1.06, func(c *choleskyBench) (Result, error) { return c.tiled(10, denseRuns, dense.Auto) }),
 	{Name: "cholesky-budgets", About: "n = 65536, Tiled, once each in 5% to 100%", NeedsGPU: true, Run: func(ctx context.Context, s *Session) ([]Result, error) {
 		return withCholesky(ctx, s, func(c *choleskyBench) (results []Result, err error) {
@@ -212,7 +212,7 @@ func (c *choleskyBench) compare(runs int, asked dense.Arithmetic, in func(dense.
 	}
 	r := denseResult(u[1], f.report, "cuSOLVER, data on the GPU", u[0], cube(c.n)/3)
 	r.Figures["residual"], r.Figures["first_seconds"] = f.worstResidual, f.firstSeconds
-	if asked != dense.Integer {
+	if dense.ArithmeticOf(f.report) != dense.Integer || runs == 1 && asked == dense.Auto {
 		return r, nil
 	}
 	return r, r.explain(func(a dense.Arithmetic, opts ...graphexec.Option) (usage, *graphexec.Report, error) {
@@ -224,9 +224,9 @@ func (c *choleskyBench) compare(runs int, asked dense.Arithmetic, in func(dense.
 
 func nothing() error { return nil }
 
-func (c *choleskyBench) inPlace(percent int64, asked dense.Arithmetic) (Result, error) {
+func (c *choleskyBench) inPlace(percent int64) (Result, error) {
 	budget := c.budget(percent)
-	return c.compare(denseRuns, asked, func(a dense.Arithmetic, opts ...graphexec.Option) *factorisation {
+	return c.compare(denseRuns, dense.Auto, func(a dense.Arithmetic, opts ...graphexec.Option) *factorisation {
 		return &factorisation{audit: audit{budgetBytes: budget}, before: nothing, after: nothing, run: func() (*graphexec.Report, error) {
 			f, err := dense.Cholesky(c.ctx, c.Device, c.a, dense.Budget(budget), dense.WithArithmetic(a), dense.With(opts...))
 			if err != nil {
@@ -237,12 +237,12 @@ func (c *choleskyBench) inPlace(percent int64, asked dense.Arithmetic) (Result, 
 	})
 }
 
-func (c *choleskyBench) pinned(percent int64, asked dense.Arithmetic) (Result, error) {
+func (c *choleskyBench) pinned(percent int64) (Result, error) {
 	pin, err := dense.Pin(c.Device, c.a.RawSymmetric().Data)
 	if err != nil {
 		return Result{}, err
 	}
-	r, err := c.inPlace(percent, asked)
+	r, err := c.inPlace(percent)
 	return r, cmp.Or(err, pin.Close())
 }
 

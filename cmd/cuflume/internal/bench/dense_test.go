@@ -7,7 +7,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/cuflume/cuflume/cuda/cusolver"
-	"github.com/cuflume/cuflume/dense"
 	"github.com/cuflume/cuflume/internal/test/devicetest"
 	"github.com/cuflume/cuflume/internal/test/testenv"
 )
@@ -20,7 +19,7 @@ func TestGPUDenseCasesPassTheirAudits(t *testing.T) {
 	require.NoError(t, err)
 	_, err = c.predicted()
 	assert.NoError(t, err)
-	r, err := c.inPlace(20, dense.Auto)
+	r, err := c.inPlace(20)
 	require.NoError(t, err)
 	assert.Greater(t, r.Figures["loaded_bytes"], float64(c.budget(100)))
 	_, err = withProduct(t.Context(), s.Device, 4096, compareWithXt)

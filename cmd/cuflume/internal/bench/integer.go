@@ -11,19 +11,13 @@ import (
 	"github.com/cuflume/cuflume/graphexec/plan"
 )
 
-// integerCases ask for integer products, whatever dense.Auto would choose. Each is then explained.
+// integerCases ask for integer products, whatever dense.Auto would choose.
 var integerCases = []Case{
-	int8Case,
 	integerProductCase[float64]("product-integer", 32768, 15, 0.75),
 	integerProductCase[complex128]("product-complex-integer", 16384, 30, 0.65),
 	luProblem[float64](49152).inIntegers().asCase("lu-integer", "LU of float64 with integer products, n = 49152", 0.80),
-	luProblem[complex128](32768).inIntegers().asCase("lu-complex-integer", "LU of complex128 with integer products, n = 32768", 0.80),
-	choleskyCase("cholesky-integer", "integer products, a Tiled matrix in 20%", 0.85,
-		func(c *choleskyBench) (Result, error) { return c.tiled(20, denseRuns, dense.Integer) }),
 	choleskyCase("cholesky-50-integer", "integer products, a Tiled matrix in 50%", 0.72,
 		func(c *choleskyBench) (Result, error) { return c.tiled(50, denseRuns, dense.Integer) }),
-	choleskyCase("cholesky-pinned-integer", "integer products, a pinned SymDense in 20%", 0.90,
-		func(c *choleskyBench) (Result, error) { return c.pinned(20, dense.Integer) }),
 }
 
 func (p problem[T]) inIntegers() problem[T] {
@@ -49,7 +43,7 @@ func integerProductCase[T wide](name string, n int, percent int64, limit float64
 	}}
 }
 
-// explain adds to the figures of a case in integers those of two more runs: a timed one, and a native one.
+// explain adds to the figures of a case that ran in integers those of two more runs: a timed one, and a native one.
 func (r Result) explain(run func(dense.Arithmetic, ...graphexec.Option) (usage, *graphexec.Report, error)) error {
 	_, timed, err := run(dense.Integer, graphexec.Timed())
 	if err != nil {

@@ -17,10 +17,6 @@ func TestGPUIntegerCasesPassTheirChecks(t *testing.T) {
 	ctx, s := t.Context(), &Session{Device: devicetest.GPU(t)}
 	defer func() { assert.NoError(t, s.Close()) }()
 	testenv.Need(t, cusolver.Available())
-	r, err := compareInt8(ctx, s.Device.CUDA(), 256, 128, 512, 0)
-	require.NoError(t, err)
-	assert.Positive(t, r.Figures["multiprocessor_ops"])
-
 	requireExplained := func(r Result, err error) {
 		require.NoError(t, err)
 		assert.Positive(t, r.Figures["native_seconds"])

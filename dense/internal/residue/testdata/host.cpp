@@ -6,6 +6,7 @@
 // the start to the second, and so on to the end. Shared memory keeps what the block before left in it.
 
 #include <fcntl.h>
+#include <fenv.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,6 +44,14 @@ unsigned __byte_perm(unsigned x, unsigned y, unsigned selector) {
 	return chosen;
 }
 
+double __dadd_rz(double x, double y) {
+	fesetround(FE_TOWARDZERO);
+	const volatile double first = x, sum = first + y;
+	fesetround(FE_TONEAREST);
+	return sum;
+}
+
+#include "../join_bytes.cuh"
 #include "../kernels.cu"
 
 template <class T>
@@ -77,7 +86,7 @@ bool launch(void (*kernel)(Args...), size_t bytes) {
 }
 
 #define TRY(kernel) (strcmp(name, #kernel) == 0 && launch(kernel, bytes))
-#define TRY_ALL(type) (TRY(weigh_##type) || TRY(measure_##type) || TRY(scale_##type) || TRY(split_##type) || TRY(join_##type))
+#define TRY_ALL(type) (TRY(weigh_##type) || TRY(measure_##type) || TRY(scale_##type) || TRY(split_##type) || TRY(join_##type) || TRY(join_bytes_##type))
 
 int main(int, char **args) {
 	const int file = open(args[1], O_RDWR);
