@@ -51,7 +51,9 @@ func perform[T Number](ctx context.Context, dev *device.Device, s settings, w wo
 			return c, closeErr
 		}
 		if stored, ok := errors.AsType[*edgeError](err); ok && !edgeIsStored {
-			s.edge, s.hasEdge, edgeIsStored = stored.edge, true, true
+			if s.edge, s.hasEdge, edgeIsStored = stored.edge, true, true; asked == Auto { // It was chosen for another edge.
+				s.arithmetic = Native
+			}
 			continue
 		}
 		// The model of the edge leaves out the host, and workspaces, which matter in a tiny budget.

@@ -125,7 +125,7 @@ func newCholesky[T Number](ctx context.Context, dev *device.Device, a Matrix[T],
 	if err := cmp.Or(err, errSide); err != nil {
 		return cholesky[T]{}, err
 	}
-	f, err := factorise(ctx, dev, opts, choleskyWork(u.m.Rows), func(c *call[T]) error {
+	f, err := factorise(ctx, dev, opts, loading(choleskyWork(u.m.Rows), u), func(c *call[T]) error {
 		a := c.wrap("A", u.unconjugated())
 		return c.run(func(r *recorder[T]) error { return r.cholesky(a) })
 	})
@@ -155,7 +155,7 @@ func (f *cholesky[T]) solve(ctx context.Context, b Matrix[T]) error {
 	if err := cmp.Or(f.check(), err); err != nil {
 		return err
 	}
-	return f.perform(ctx, solveWork(f.u.m.Rows, view.m.Cols), func(c *call[T]) error {
+	return f.perform(ctx, loading(solveWork(f.u.m.Rows, view.m.Cols), f.u, view), func(c *call[T]) error {
 		u, b := c.wrap("A", f.u), c.wrap("B", view)
 		return c.run(func(r *recorder[T]) error { return r.choleskySolve(u, b) })
 	})
@@ -187,7 +187,7 @@ func (f *cholesky[T]) InverseTo(ctx context.Context, dst Matrix[T]) error {
 		upper = whole
 	}
 	return f.checked(ctx, whole, f.Condition, nil, func() error {
-		err := f.perform(ctx, inverseWork(u.m.Rows), func(c *call[T]) error {
+		err := f.perform(ctx, loading(inverseWork(u.m.Rows), u, upper), func(c *call[T]) error {
 			var source Operand[T]
 			if !inPlace {
 				source = c.wrap("A", u)

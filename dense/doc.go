@@ -13,7 +13,10 @@
 // planned as a whole and no n x n host matrix need exist.
 //
 // A [File] is a matrix that stays on disk, and [Keep] puts a factor there, where it survives
-// a crash and serves later processes. [WithArithmetic] moves the products to the integer tensor cores.
+// a crash and serves later processes.
+//
+// Where it is faster, a GPU does the products of a large factorisation or solve exactly on its
+// integer tensor cores. See [Arithmetic].
 //
 // For one tile size, arithmetic, device model and library version, results are the
 // same bits in every budget. The default tile size depends on the budget: fix it

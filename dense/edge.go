@@ -34,8 +34,8 @@ type work struct {
 	m, k, n  int
 	solves   bool // It has triangular solves.
 	reflects bool // It multiplies by each panel and by the panel's adjoint.
-	onDisk   bool // Its tiles are in a file.
-	shallow  bool // Other tasks come between the products into a tile, so they cannot be merged.
+	homes    homes
+	unmerged bool // Other tasks come between the products into a tile, so they cannot be merged.
 	// footprint, if set, returns the elements that should fit the budget with a given edge.
 	footprint func(edge int) float64
 }
@@ -47,7 +47,7 @@ func choleskyWork(n int) work {
 
 func inverseWork(n int) work {
 	w := choleskyWork(n)
-	w.shallow = true
+	w.unmerged = true
 	return w
 }
 
@@ -70,13 +70,13 @@ func panelFootprint(rows, cols int) func(int) float64 {
 }
 
 func pivotedSolveWork(n, cols int) work {
-	return work{m: n, k: n, n: cols, solves: true, shallow: true, footprint: panelFootprint(n, cols)}
+	return work{m: n, k: n, n: cols, solves: true, unmerged: true, footprint: panelFootprint(n, cols)}
 }
 
 func luWork(rows, cols int) work {
 	short := min(rows, cols)
 	done := short * 3 / 10 // For a square matrix, 0.7³ is about a third.
-	return work{m: rows - done, k: short - done, n: cols - done, solves: true, shallow: true, footprint: panelFootprint(rows, cols)}
+	return work{m: rows - done, k: short - done, n: cols - done, solves: true, unmerged: true, footprint: panelFootprint(rows, cols)}
 }
 
 func qrWork(rows, cols int) work { return fitWork(rows, cols, 0) }

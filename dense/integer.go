@@ -77,13 +77,14 @@ func (r *recorder[T]) use(a Arithmetic) {
 	}
 }
 
-// inIntegers reports whether c = a b is to be computed in integers. The splits
-// of a product with a narrow result would cost more than they save.
+// inIntegers reports whether c = a b is to be computed in integers.
 func (r *recorder[T]) inIntegers(a, b, c block.Piece[T]) bool {
-	const wide = 256
 	return r.integer != nil && (a.Form|b.Form).Structure() == block.General &&
-		a.Cols <= residue.MostDepth && min(c.Rows, c.Cols) >= min(a.Cols/4, wide)
+		a.Cols <= residue.MostDepth && isWide(min(c.Rows, c.Cols), a.Cols)
 }
+
+// isWide reports whether a product of the given depth, whose result has that lesser side, saves more than its splits cost.
+func isWide(side, depth int) bool { return side >= min(depth/4, 256) }
 
 // weights returns the weights of the columns of a product's left operand, or is nil for none.
 // Its first call records the tasks that find them.

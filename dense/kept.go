@@ -86,7 +86,7 @@ func (job factorisation[T]) intoFile(ctx context.Context, dev *device.Device, s 
 			return f, fmt.Errorf("dense: %w", file.Refuse(ErrLaterVersion, "it was begun in the arithmetic %q; upgrade cuflume", file.Arithmetic))
 		}
 	}
-	job.work.onDisk = true
+	job.work.homes = fileHomes
 	c, err := perform(ctx, dev, s, job.work, func(c *call[T]) error {
 		if !f.resumed {
 			if err := job.begin(file, c); err != nil {

@@ -44,7 +44,7 @@ func LeastSquares[T Number](ctx context.Context, dev *device.Device, a, b, x Mat
 		return nil, err
 	}
 	fit := &Fit[T]{R: triangle.Triangle(blas.Upper, blas.NonUnit)}
-	f, err := factorise(ctx, dev, opts, fitWork(long, short, viewB.m.Cols), func(c *call[T]) error {
+	f, err := factorise(ctx, dev, opts, loading(fitWork(long, short, viewB.m.Cols), viewA), func(c *call[T]) error {
 		a, b, x, t := c.wrap("A", viewA), c.wrap("B", viewB), c.wrap("X", viewX), c.wrap("R", fit.R)
 		return c.run(func(r *recorder[T]) error { return r.leastSquares(a, b, x, t) })
 	})

@@ -45,7 +45,7 @@ func LU[T Number](ctx context.Context, dev *device.Device, a Matrix[T], opts ...
 		return keptLU(ctx, f)
 	}
 	f := &LUFactor[T]{a: view, diagonal: view}
-	f.factor, err = factorise(ctx, dev, opts, luWork(view.Dims()), func(c *call[T]) error {
+	f.factor, err = factorise(ctx, dev, opts, loading(luWork(view.Dims()), view), func(c *call[T]) error {
 		var tiled *TiledLU[T]
 		a := c.wrap("A", view)
 		err := c.run(func(r *recorder[T]) (err error) {
@@ -184,7 +184,7 @@ func (f *LUFactor[T]) InverseTo(ctx context.Context, dst Matrix[T]) error {
 
 // onTiles runs the tasks that operation records for the factor and b.
 func (f *LUFactor[T]) onTiles(ctx context.Context, b View[T], operation func(r *recorder[T], lu *TiledLU[T], b Operand[T]) error) error {
-	return f.perform(ctx, pivotedSolveWork(b.Dims()), func(c *call[T]) error {
+	return f.perform(ctx, loading(pivotedSolveWork(b.Dims()), f.a, b), func(c *call[T]) error {
 		lu, err := f.inTiles(c)
 		if err != nil {
 			return err

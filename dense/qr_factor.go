@@ -62,7 +62,7 @@ func QR[T Number](ctx context.Context, dev *device.Device, a Matrix[T], opts ...
 		return keptQR(ctx, f)
 	}
 	f := &QRFactor[T]{a: view}
-	f.factor, err = factorise(ctx, dev, opts, w, func(c *call[T]) error {
+	f.factor, err = factorise(ctx, dev, opts, loading(w, view), func(c *call[T]) error {
 		var tiled *TiledQR[T]
 		a := c.wrap("A", view)
 		err := c.run(func(r *recorder[T]) (err error) {
@@ -179,7 +179,8 @@ func (f *QRFactor[T]) SolveTrans(ctx context.Context, trans blas.Transpose, b, x
 func (f *QRFactor[T]) onTiles(ctx context.Context, cols int, operation func(c *call[T], qr *TiledQR[T]) error) error {
 	rows := f.a.m.Rows
 	w := work{m: rows, k: 2 * min(rows, f.a.m.Cols), n: cols, solves: true, footprint: panelFootprint(cmp.Or(f.reflectors.BandRows, rows), cols)}
-	return f.perform(ctx, w, func(c *call[T]) error {
+	w.reflects, w.unmerged = true, true
+	return f.perform(ctx, loading(w, f.a), func(c *call[T]) error {
 		for c.edge > 1 && f.reflectors.BandRows%c.edge != 0 { // A band is whole tiles.
 			c.edge = min(c.edge-1, f.reflectors.BandRows)
 		}

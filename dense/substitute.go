@@ -28,7 +28,7 @@ func Substitute[T Number](ctx context.Context, dev *device.Device, t, b Matrix[T
 		func(ctx context.Context) (float64, error) { return f.conditionOf(ctx, 0, viewT) },
 		func() error { return cmp.Or(viewT.checkTriangle(ctx, "A"), viewB.checkFinite("B")) },
 		func() (err error) {
-			report, err = runOnce(ctx, dev, opts, solveWork(viewB.Dims()), func(c *call[T]) error {
+			report, err = runOnce(ctx, dev, opts, loading(solveWork(viewB.Dims()), viewT, viewB), func(c *call[T]) error {
 				t, b := c.wrap("A", viewT), c.wrap("B", viewB)
 				return c.run(func(r *recorder[T]) error { return r.substitute(t, b) })
 			})

@@ -6,11 +6,10 @@ import (
 
 	"github.com/cuflume/cuflume/dense/internal/block"
 	"github.com/cuflume/cuflume/device"
-	"github.com/cuflume/cuflume/internal/memory/hostcache"
 )
 
 // CholeskyTiling returns the tile edge and the arithmetic with which [HermitianCholesky] would
-// factor a matrix of order n, if it were given budget and asked. The arithmetic is not [Auto].
+// factor a pinned matrix of order n, if it were given budget and asked. The arithmetic is not [Auto].
 func CholeskyTiling[T Number](dev *device.Device, n int, budget int64, asked Arithmetic) (edge int, chosen Arithmetic) {
 	return tiling[T](choleskyWork(n), speedsOf(dev), budget, asked)
 }
@@ -24,9 +23,6 @@ func LUTiling[T Number](dev *device.Device, m, n int, budget int64, asked Arithm
 func QRTiling[T Number](dev *device.Device, m, n int, budget int64, asked Arithmetic) (edge int, chosen Arithmetic) {
 	return tiling[T](qrWork(m, n), speedsOf(dev), budget, asked)
 }
-
-// slowLinkShare is the share of the nominal rate that the link of a slow host reaches.
-const slowLinkShare = 0.8
 
 // tiling returns the default edge and the arithmetic for w.
 func tiling[T Number](w work, s speeds, budget int64, asked Arithmetic) (int, Arithmetic) {
@@ -45,12 +41,11 @@ func tiling[T Number](w work, s speeds, budget int64, asked Arithmetic) (int, Ar
 			best, least = edge, seconds
 		}
 	}
-	// Integers load more, so they must not lose where the link is slower than its nominal rate.
+	// Integers load more, so they must not lose where loads are slower than the link's nominal rate.
 	slow := t
-	if slow.LoadBytesPerSecond *= slowLinkShare; w.onDisk {
-		slow.LoadBytesPerSecond = hostcache.UsualDisk.LoadBytesPerSecond
-	}
-	if asked == Auto && (least > leastGain*t.predict(w, native, budget, Native) || slow.predict(w, best, budget, Integer) > slow.predict(w, native, budget, Native)) {
+	slow.LoadBytesPerSecond = w.homes.slowRate(s.LoadBytesPerSecond)
+	pays := least < leastGain*t.predict(w, native, budget, Native) && slow.predict(w, best, budget, Integer) < slow.predict(w, native, budget, Native)
+	if asked == Auto && !(pays && isWide(min(w.m, w.n, best), min(w.k, best))) {
 		return native, Native
 	}
 	return best, Integer
@@ -67,7 +62,7 @@ func (t times) predict(w work, edge int, budget int64, a Arithmetic) float64 {
 	)
 	m, k, n, e := float64(w.m), float64(w.k), float64(w.n), float64(edge)
 	depth := e
-	if a == Integer && !w.shallow {
+	if a == Integer && !w.unmerged {
 		depth *= float64(t.mergedTiles(edge))
 	}
 	rows, cols := t.keptBlock(w, edge, depth, budget, a)
@@ -110,11 +105,14 @@ func (t times) keptBlock(w work, edge int, depth float64, budget int64, a Arithm
 		operand, scratch = depth/e*t.planes/t.bytes, max(1, float64(t.multiplier.SumBytes())/2)*t.planes/t.bytes
 	}
 	if w.byPanels() { // The block is some whole columns, beside a panel.
-		beside := 1.1
+		column, beside := w.footprint(edge)/(3*e*e), 1.1
+		if a == Integer && tiles < 2*column+2*operand+scratch+1 { // A panel's task would not fit.
+			return 0, 0
+		}
 		if a == Integer && w.reflects { // Both forms of the panel's planes must stay.
 			beside += 2*operand + 1.5
 		}
-		return float64(w.m), e * math.Floor(tiles/(w.footprint(edge)/(3*e*e))-beside)
+		return float64(w.m), e * math.Floor(tiles/column-beside)
 	}
 	// It is square, beside a row of operands and three more.
 	side := e * (math.Sqrt(operand*operand/4+max(0, usable*tiles-3*operand-scratch)) - operand/2)

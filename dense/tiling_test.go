@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/cuflume/cuflume/graphexec"
 	"github.com/cuflume/cuflume/internal/test/devicetest"
 )
 
@@ -20,21 +21,42 @@ func TestAutoIsNativeUnlessIntegersAreFasterAndItsPromiseAllows(t *testing.T) {
 	assert.Equal(t, Native, chosen(tiling[float64](solveWork(n, 1), gaming, budget, Auto)), "a narrow solve")
 	assert.Equal(t, Native, chosen(tiling[float64](choleskyWork(300), hopper, budget, Auto)))
 
+	assert.Equal(t, Native, chosen(tiling[float64](solveWork(n, 200), gaming, budget, Auto)), "its products would be native")
+	assert.Equal(t, Native, chosen(tiling[float64](choleskyWork(0), gaming, budget, Auto)))
+
 	slow := gaming
 	slow.int8OpsPerSecond = 14 * slow.FlopsPerSecond
 	assert.Equal(t, Native, chosen(tiling[float64](choleskyWork(n), slow, budget, Auto)))
 	assert.Equal(t, Integer, chosen(tiling[float64](choleskyWork(n), slow, budget, Integer)))
 
 	inFile := choleskyWork(n)
-	inFile.onDisk = true
+	inFile.homes = fileHomes
 	assert.Equal(t, Integer, chosen(tiling[float64](choleskyWork(n), hopper, budget, Auto)))
 	assert.Equal(t, Native, chosen(tiling[float64](inFile, hopper, budget, Auto)), "the disk is the limit")
 	assert.Equal(t, Integer, chosen(tiling[float64](inFile, gaming, budget, Auto)))
+	ordinary := loading(choleskyWork(65536), NewView(1, 1, []float64{1}, 1))
+	assert.Equal(t, Integer, chosen(tiling[float64](choleskyWork(65536), hopper, 7<<29, Auto)))
+	assert.Equal(t, Native, chosen(tiling[float64](ordinary, hopper, 7<<29, Auto)), "staging is the limit")
 
 	cpu := devicetest.CPU(t)
 	edge, a := CholeskyTiling[float64](cpu, n, budget, Auto)
 	assert.Equal(t, Native, a)
 	assert.Equal(t, CholeskyEdge[float64](cpu, n, budget), edge)
+}
+
+// The callers of CholeskyTiling and the like cannot fall back as a call does.
+func TestAutoChoosesIntegersOnlyWhereTheyFit(t *testing.T) {
+	const n = 8192
+	chosen := 0
+	for _, o := range []simulated[float64]{simulatedCholesky[float64](n), simulatedLU[float64](n), simulatedQR[float64](n)} {
+		for budget := int64(96 << 20); budget < 1<<30; budget += budget / 2 {
+			if edge, a := tiling[float64](o.work, gaming, budget, Auto); a == Integer {
+				chosen++
+				assert.LessOrEqual(t, o.workload(t, gaming, edge, a).MinimumBytes(), budget-graphexec.BLAS().WorkspaceBytes)
+			}
+		}
+	}
+	assert.Positive(t, chosen)
 }
 
 // compare requires that the plan in integers take at most the given share of the native

@@ -176,22 +176,31 @@ func (r *choleskyRank) factorWithin(ctx context.Context, n int, budget int64) (*
 	} else {
 		opts = append(opts, cluster.Budget(budget))
 	}
-	ownEdge, ownArithmetic := r.tile, r.arithmetic
+	const leastEdge = 16
+	edge, arithmetic, err := r.firstTiling(n, budget, r.arithmetic)
+	for err == nil {
+		result, failure := r.factorInTiles(ctx, dense.Symmetric(n, edge), arithmetic, opts)
+		switch tooSmall := errors.As(failure, new(*graphexec.BudgetError)); {
+		case r.arithmetic == dense.Auto && arithmetic == dense.Integer && (tooSmall || errors.Is(failure, cluster.ErrMismatch)):
+			edge, arithmetic, err = r.firstTiling(n, budget, dense.Native) // Integers need more memory, and ranks with like devices.
+		case tooSmall && r.tile == 0 && edge > leastEdge:
+			edge = max(edge/2/leastEdge, 1) * leastEdge
+		default:
+			return result, failure
+		}
+	}
+	return nil, err
+}
+
+// firstTiling returns the tile edge and the arithmetic that suit rank 0.
+func (r *choleskyRank) firstTiling(n int, budget int64, asked dense.Arithmetic) (int, dense.Arithmetic, error) {
+	ownEdge, ownArithmetic := r.tile, asked
 	if r.tile == 0 {
-		ownEdge, ownArithmetic = dense.CholeskyTiling[float64](r.dev, n, budget, r.arithmetic)
+		ownEdge, ownArithmetic = dense.CholeskyTiling[float64](r.dev, n, budget, asked)
 	}
 	edge, edgeErr := r.fromFirst(int64(ownEdge))
 	arithmetic, arithmeticErr := r.fromFirst(int64(ownArithmetic))
-	if err := cmp.Or(edgeErr, arithmeticErr); err != nil {
-		return nil, err
-	}
-	const leastEdge = 16
-	for ; ; edge = max(edge/2/leastEdge, 1) * leastEdge {
-		result, err := r.factorInTiles(ctx, dense.Symmetric(n, int(edge)), dense.Arithmetic(arithmetic), opts)
-		if !errors.As(err, new(*graphexec.BudgetError)) || r.tile > 0 || edge <= leastEdge {
-			return result, err
-		}
-	}
+	return int(edge), dense.Arithmetic(arithmetic), cmp.Or(edgeErr, arithmeticErr)
 }
 
 func (r *choleskyRank) factorInTiles(ctx context.Context, shape dense.Shape, arithmetic dense.Arithmetic, opts []cluster.Option) (*choleskyResult, error) {

@@ -17,6 +17,9 @@
 // or Inf in an operand or in the result. The one exception is described at
 // [Implementation.Dpotrf].
 //
+// The BLAS routines keep the bound on each element. The LAPACK routines, whose
+// bounds are by norms, may multiply in integers as [dense.Auto] does.
+//
 // # Failure
 //
 // The interfaces return no error. So a call first copies what it will overwrite.

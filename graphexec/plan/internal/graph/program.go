@@ -35,7 +35,7 @@ type Array struct {
 	// LoadSeconds and StoreSeconds are the times of one copy.
 	LoadSeconds, StoreSeconds float64
 	Input, Output, Overlaps   bool
-	// Stays says that the array is evicted only if nothing else would make room.
+	// Stays says that the array is evicted only if it is in the way, and never for headroom.
 	Stays bool
 }
 
