@@ -31,11 +31,12 @@ func MulEdge[T Number](dev *device.Device, m, k, n int, budget int64) int {
 
 // work is an operation given as the matrix product that costs as much.
 type work struct {
-	m, k, n  int
-	solves   bool // It has triangular solves.
-	reflects bool // It multiplies by each panel and by the panel's adjoint.
-	homes    homes
-	unmerged bool // Other tasks come between the products into a tile, so they cannot be merged.
+	m, k, n     int
+	solves      bool // It has triangular solves.
+	reflects    bool // It multiplies by each panel and by the panel's adjoint.
+	homes       homes
+	unmerged    bool // Other tasks come between the products into a tile, so they cannot be merged.
+	substitutes bool // It is a solve with one triangle.
 	// footprint, if set, returns the elements that should fit the budget with a given edge.
 	footprint func(edge int) float64
 }
@@ -53,7 +54,7 @@ func inverseWork(n int) work {
 
 func solveWork(n, cols int) work {
 	side := int(math.Ceil(float64(n) / math.Sqrt2))
-	return work{m: side, k: side, n: cols, solves: true}
+	return work{m: side, k: side, n: cols, solves: true, substitutes: true}
 }
 
 func gramWork(rows, cols int) work {

@@ -10,7 +10,8 @@ import (
 type homes int
 
 const (
-	pinnedHomes homes = iota
+	tiledHomes  homes = iota // Each tile is contiguous, and pinned.
+	pinnedHomes              // A tile is some rows of a pinned matrix.
 	stagedHomes
 	fileHomes
 )
@@ -18,9 +19,12 @@ const (
 // loading returns w with the slowest homes among those of the given matrices.
 func loading[T Number](w work, matrices ...View[T]) work {
 	for _, v := range matrices {
-		if v.disk != nil {
+		switch {
+		case v.disk != nil:
 			w.homes = fileHomes
-		} else if !cuda.Pinned(arrays.Cast[byte](v.m.Store.Data[v.m.Offset:])) {
+		case cuda.Pinned(arrays.Cast[byte](v.m.Store.Data[v.m.Offset:])):
+			w.homes = max(w.homes, pinnedHomes)
+		default:
 			w.homes = max(w.homes, stagedHomes)
 		}
 	}
@@ -30,8 +34,10 @@ func loading[T Number](w work, matrices ...View[T]) work {
 // slowRate returns the bytes a second that loads reach on a slow host, given the link's nominal rate.
 func (h homes) slowRate(nominal float64) float64 {
 	switch h {
-	case pinnedHomes:
+	case tiledHomes:
 		return 0.8 * nominal
+	case pinnedHomes:
+		return 0.65 * nominal
 	case stagedHomes:
 		return 0.45 * nominal
 	}

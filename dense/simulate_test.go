@@ -48,6 +48,12 @@ func simulatedProduct[T Number](n int) simulated[T] {
 	}}
 }
 
+func simulatedSolve[T Number](n, cols int) simulated[T] {
+	return simulated[T]{solveWork(n, cols), func(r *recorder[T], matrix func(Shape) Operand[T], edge int) error {
+		return r.substitute(matrix(Symmetric(n, edge)), matrix(General(n, cols, edge)))
+	}}
+}
+
 func simulatedLU[T Number](n int) simulated[T] {
 	return simulated[T]{luWork(n, n), func(r *recorder[T], matrix func(Shape) Operand[T], edge int) error {
 		_, err := r.lu(matrix(General(n, n, edge)))

@@ -8,8 +8,8 @@ import (
 	"github.com/cuflume/cuflume/device"
 )
 
-// CholeskyTiling returns the tile edge and the arithmetic with which [HermitianCholesky] would
-// factor a pinned matrix of order n, if it were given budget and asked. The arithmetic is not [Auto].
+// CholeskyTiling returns the tile edge and the arithmetic that suit the Cholesky factorisation of a
+// matrix of order n from [NewTiled], within budget, when asked is requested. The arithmetic is not [Auto].
 func CholeskyTiling[T Number](dev *device.Device, n int, budget int64, asked Arithmetic) (edge int, chosen Arithmetic) {
 	return tiling[T](choleskyWork(n), speedsOf(dev), budget, asked)
 }
@@ -41,14 +41,21 @@ func tiling[T Number](w work, s speeds, budget int64, asked Arithmetic) (int, Ar
 			best, least = edge, seconds
 		}
 	}
-	// Integers load more, so they must not lose where loads are slower than the link's nominal rate.
-	slow := t
-	slow.LoadBytesPerSecond = w.homes.slowRate(s.LoadBytesPerSecond)
-	pays := least < leastGain*t.predict(w, native, budget, Native) && slow.predict(w, best, budget, Integer) < slow.predict(w, native, budget, Native)
-	if asked == Auto && !(pays && isWide(min(w.m, w.n, best), min(w.k, best))) {
+	if asked == Auto && !t.integersPay(w, budget, best, native) {
 		return native, Native
 	}
 	return best, Integer
+}
+
+// integersPay reports whether integers in tiles of the given edge are safely faster than native arithmetic in its own.
+// They must also gain in equal tiles, or the gain may be the model's error. They load more, so they must not lose on a slow host.
+func (t times) integersPay(w work, budget int64, edge, nativeEdge int) bool {
+	ratio := func(t times) float64 {
+		return t.predict(w, edge, budget, Integer) / min(t.predict(w, nativeEdge, budget, Native), t.predict(w, edge, budget, Native))
+	}
+	slow := t
+	slow.LoadBytesPerSecond = w.homes.slowRate(t.LoadBytesPerSecond)
+	return isWide(min(w.m, w.n, edge), min(w.k, edge)) && ratio(t) < leastGain && ratio(slow) < 1
 }
 
 // predict estimates the time of w in tiles of the given edge, or returns infinity if integers
@@ -81,13 +88,18 @@ func (t times) predict(w work, edge int, budget int64, a Arithmetic) float64 {
 		each, planning = t.multiply(elements, depth)*(1+halfPeakEdge/e), integerPlanning
 		splitting, solving = operands/(e*e)*t.split(e*e), solving*t.innerShare(edge)
 	}
-	// No product runs before the first row and column of operands have come.
-	alone := products*planning + (m+n)*depth*t.bytes/t.LoadBytesPerSecond
+	// Few products run before a row and a column of operands have come.
+	alone := products*planning + 2*min(m, n)*depth*t.bytes/t.LoadBytesPerSecond
 	running := products*each + splitting
 	if w.byPanels() { // The arena is full while a panel is factored, so little is loaded then.
 		alone += n*panelColumnSeconds + 1.5*solving
 	} else if w.solves { // The tiles on the diagonal are native.
 		running += solving + potrfSlowdown/3*t.native(elements, k)
+	}
+	if w.substitutes { // Its result is larger than the product's, and integers read the triangle once more, to weigh it.
+		if operands *= math.Sqrt2; a == Integer {
+			operands += m * k
+		}
 	}
 	// Running and loading overlap, but least well where they are equal.
 	loading := operands * t.bytes / t.LoadBytesPerSecond

@@ -37,6 +37,16 @@ func TestAutoIsNativeUnlessIntegersAreFasterAndItsPromiseAllows(t *testing.T) {
 	ordinary := loading(choleskyWork(65536), NewView(1, 1, []float64{1}, 1))
 	assert.Equal(t, Integer, chosen(tiling[float64](choleskyWork(65536), hopper, 7<<29, Auto)))
 	assert.Equal(t, Native, chosen(tiling[float64](ordinary, hopper, 7<<29, Auto)), "staging is the limit")
+	pinned := choleskyWork(65536)
+	pinned.homes = pinnedHomes
+	assert.Equal(t, Native, chosen(tiling[float64](pinned, hopper, 7<<29, Auto)), "copying rows is the limit")
+	assert.Equal(t, Integer, chosen(tiling[float64](pinned, hopper, budget, Auto)))
+
+	for _, cols := range []int{512, 2048, 4096} {
+		for _, room := range []int64{1 << 30, 7 << 29, 64 << 30} {
+			assert.Equal(t, Native, chosen(tiling[float64](qrWork(1<<20, cols), hopper, room, Auto)), "panels are most of a tall QR of %d columns in %d", cols, room)
+		}
+	}
 
 	cpu := devicetest.CPU(t)
 	edge, a := CholeskyTiling[float64](cpu, n, budget, Auto)
@@ -100,6 +110,9 @@ func TestSimulatedIntegerPlans(t *testing.T) {
 		{"inverse in 20%", simulatedInverse[float64](65536).compare, hopper, triangle / 5, 0.85},
 		{"inverse in 50%", simulatedInverse[float64](65536).compare, hopper, triangle / 2, 0.80},
 		{"inverse that fits", simulatedInverse[float64](49152).compare, hopper, 64 * gib, 0.83},
+		{"wide solve in 20%", simulatedSolve[float64](65536, 16384).compare, hopper, 24 * gib / 5, 1.1},
+		{"wide solve in 50%", simulatedSolve[float64](65536, 16384).compare, hopper, 12 * gib, 0.85},
+		{"solve that the link limits", simulatedSolve[float64](8192, 262144).compare, hopper, 24 * gib, 1.05},
 		{"QR in 50%", simulatedQR[float64](32768).compare, hopper, 4 * gib, 1.5},
 		{"complex QR in 50%", simulatedQR[complex128](24576).compare, hopper, 9 * gib / 2, 1.2},
 		{"Cholesky with weak float64", simulatedCholesky[float64](49152).compare, gaming, 4 * gib, 0.12},
