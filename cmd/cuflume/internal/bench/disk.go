@@ -17,14 +17,15 @@ import (
 	"github.com/cuflume/cuflume/internal/problems/spd"
 )
 
+// The Cholesky and its peer each move 50 GB, so three runs would take too long on a slow disk.
 var diskCases = []Case{
-	diskCase("disk-cholesky", "a kept Cholesky of a .npy file, n = 65536, 10% on the device and 40% on the host; 36 GB",
+	diskCase("disk-cholesky", "a kept Cholesky of a .npy file, n = 65536, 10% on the device and 40% on the host, once; 36 GB", 1,
 		func(d *diskBench) (Result, error) { return d.cholesky(65536) }),
-	diskCase("disk-least-squares", "least squares on a .npy file, 1048576 x 2048, in 2 GiB of host memory; 18 GB",
+	diskCase("disk-least-squares", "least squares on a .npy file, 1048576 x 2048, in 2 GiB of host memory; 18 GB", denseRuns,
 		func(d *diskBench) (Result, error) { return d.leastSquares(1<<20, 2048, 2<<30) }),
 }
 
-func diskCase(name, about string, compare func(*diskBench) (Result, error)) Case {
+func diskCase(name, about string, runs int, compare func(*diskBench) (Result, error)) Case {
 	return Case{Name: name, About: about + " in $TMPDIR, beside direct I/O", NeedsGPU: true, Run: func(ctx context.Context, s *Session) ([]Result, error) {
 		dir, err := os.MkdirTemp("", "cuflume-bench-")
 		if err != nil {
@@ -32,7 +33,7 @@ func diskCase(name, about string, compare func(*diskBench) (Result, error)) Case
 		}
 		var r Result
 		if err = checkDisk(dir); err == nil {
-			r, err = compare(&diskBench{ctx, s.Device, dir, denseRuns})
+			r, err = compare(&diskBench{ctx, s.Device, dir, runs})
 		}
 		r.Limit = 1.15
 		return []Result{r}, errors.Join(err, os.RemoveAll(dir))
