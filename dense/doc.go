@@ -15,7 +15,7 @@
 // A [File] is a matrix that stays on disk, and [Keep] puts a factor there, where it survives
 // a crash and serves later processes.
 //
-// Where it is faster, a GPU does the products of a large factorisation or solve exactly on its
+// Where it is faster, a GPU does the products of a large factorisation or solve on its
 // integer tensor cores. See [Arithmetic].
 //
 // For one tile size, arithmetic, device model and library version, results are the

@@ -54,7 +54,7 @@ struct Barrier {
 		asm volatile("{.reg .b32 at; mapa.shared::cluster.u32 at, %0, %1; mbarrier.arrive.shared::cluster.b64 _, [at];}" ::"r"(shared_address(this)), "r"(block) : "memory");
 	}
 
-	// await returns once the given phase has ended. It traps after seconds rather than wait for ever.
+	// await returns once the given phase has ended. It traps after 2²⁴ tries, rather than wait for ever.
 	__device__ void await(int phase) {
 		asm volatile(
 			"{.reg .pred ended, patient; .reg .b32 tries; mov.b32 tries, 0;\n"
@@ -111,9 +111,9 @@ struct Accumulators {
 		asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 	}
 
-	// await_all_but returns once all but the last so many starts have ended.
-	template <int last>
-	__device__ void await_all_but() { asm volatile("wgmma.wait_group.sync.aligned %128;" : ALL : "n"(last) : "memory"); }
+	// await_earlier returns once every start but the last has ended, and await_all once that has too.
+	static __device__ void await_earlier() { asm volatile("wgmma.wait_group.sync.aligned 1;" ::: "memory"); }
+	__device__ void await_all() { asm volatile("wgmma.wait_group.sync.aligned 0;" : ALL::"memory"); }
 
 	// residues returns those of four sums that are 8 columns apart, from the given one on.
 	__device__ unsigned residues(int g, int h, int u, Modulus m) const {
@@ -181,10 +181,10 @@ __device__ inline void multiply(const Product &p, Ring &ring) {
 		for (int s = 0; s < (int)p.slabs; s++, step++) {
 			ring.full[step % stages].await(step / stages);
 			sums.start(ring.a[step % stages][first_row], ring.b[step % stages], s == 0);
-			asm volatile("wgmma.wait_group.sync.aligned 1;" ::: "memory");
+			sums.await_earlier();
 			if (s > 0) release(step - 1);
 		}
-		sums.await_all_but<0>();
+		sums.await_all();
 		release(step - 1);
 		store(p, tile, sums);
 	}
