@@ -51,7 +51,8 @@ func perform[T Number](ctx context.Context, dev *device.Device, s settings, w wo
 			return c, closeErr
 		}
 		if stored, ok := errors.AsType[*edgeError](err); ok && !edgeIsStored {
-			if s.edge, s.hasEdge, edgeIsStored = stored.edge, true, true; asked == Auto { // It was chosen for another edge.
+			s.edge, s.hasEdge, edgeIsStored = stored.edge, true, true
+			if asked == Auto { // Its choice was for another edge.
 				s.arithmetic = Native
 			}
 			continue

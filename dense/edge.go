@@ -35,7 +35,7 @@ type work struct {
 	solves      bool // It has triangular solves.
 	reflects    bool // It multiplies by each panel and by the panel's adjoint.
 	homes       homes
-	unmerged    bool // Other tasks come between the products into a tile, so they cannot be merged.
+	unmerged    bool // Other tasks come between the products into a tile, as they always do by panels.
 	substitutes bool // It is a solve with one triangle.
 	// footprint, if set, returns the elements that should fit the budget with a given edge.
 	footprint func(edge int) float64
@@ -71,13 +71,13 @@ func panelFootprint(rows, cols int) func(int) float64 {
 }
 
 func pivotedSolveWork(n, cols int) work {
-	return work{m: n, k: n, n: cols, solves: true, unmerged: true, footprint: panelFootprint(n, cols)}
+	return work{m: n, k: n, n: cols, solves: true, footprint: panelFootprint(n, cols)}
 }
 
 func luWork(rows, cols int) work {
 	short := min(rows, cols)
 	done := short * 3 / 10 // For a square matrix, 0.7³ is about a third.
-	return work{m: rows - done, k: short - done, n: cols - done, solves: true, unmerged: true, footprint: panelFootprint(rows, cols)}
+	return work{m: rows - done, k: short - done, n: cols - done, solves: true, footprint: panelFootprint(rows, cols)}
 }
 
 func qrWork(rows, cols int) work { return fitWork(rows, cols, 0) }

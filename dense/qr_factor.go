@@ -178,8 +178,7 @@ func (f *QRFactor[T]) SolveTrans(ctx context.Context, trans blas.Transpose, b, x
 // onTiles performs an operation with the factor in tiles, on so many columns.
 func (f *QRFactor[T]) onTiles(ctx context.Context, cols int, operation func(c *call[T], qr *TiledQR[T]) error) error {
 	rows := f.a.m.Rows
-	w := work{m: rows, k: 2 * min(rows, f.a.m.Cols), n: cols, solves: true, footprint: panelFootprint(cmp.Or(f.reflectors.BandRows, rows), cols)}
-	w.reflects, w.unmerged = true, true
+	w := work{m: rows, k: 2 * min(rows, f.a.m.Cols), n: cols, solves: true, reflects: true, footprint: panelFootprint(cmp.Or(f.reflectors.BandRows, rows), cols)}
 	return f.perform(ctx, loading(w, f.a), func(c *call[T]) error {
 		for c.edge > 1 && f.reflectors.BandRows%c.edge != 0 { // A band is whole tiles.
 			c.edge = min(c.edge-1, f.reflectors.BandRows)

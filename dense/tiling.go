@@ -69,7 +69,7 @@ func (t times) predict(w work, edge int, budget int64, a Arithmetic) float64 {
 	)
 	m, k, n, e := float64(w.m), float64(w.k), float64(w.n), float64(edge)
 	depth := e
-	if a == Integer && !w.unmerged {
+	if a == Integer && !w.unmerged && !w.byPanels() {
 		depth *= float64(t.mergedTiles(edge))
 	}
 	rows, cols := t.keptBlock(w, edge, depth, budget, a)
