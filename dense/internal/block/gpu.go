@@ -26,8 +26,9 @@ var kernelImage []byte
 const (
 	warp         = 32
 	blockThreads = 256
-	groupThreads = 8 // Of triangle, for each column.
 	stackTiles   = 32
+
+	triangleThreads, triangleColumns = 128, 32 // Of a block.
 )
 
 // kernels holds the kernels for one element type, and the limits of their GPU.
@@ -151,7 +152,7 @@ func (o *gpuOps[T]) Triangle(solve bool, t, b Matrix[T]) {
 	if solve {
 		kernel = o.solve
 	}
-	shape := grid(align.Count(b.Cols*groupThreads, blockThreads), blockThreads)
+	shape := grid(align.Count(b.Cols, triangleColumns), triangleThreads)
 	shape.SharedBytes = t.Rows * (2*order - t.Rows + 1) / 2 * int(arrays.SizeOf[T]())
 	o.launch(kernel, shape, lower, x)
 }
