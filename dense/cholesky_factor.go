@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 
 	"gonum.org/v1/gonum/blas"
 
@@ -58,8 +59,7 @@ func keptCholesky[T Number](ctx context.Context, f factor[T]) (*CholeskyFactor[T
 	if err != nil {
 		return nil, f.abandon(err)
 	}
-	logDet, _ := hostDeterminant(diagonal, 2)
-	return &CholeskyFactor[T]{cholesky[T]{f, f.kept.view(), logDet}}, nil
+	return &CholeskyFactor[T]{cholesky[T]{f, f.kept.view(), logDetOf(diagonal)}}, nil
 }
 
 // RebuildCholesky returns the factor that u holds, as [HermitianCholesky] leaves it. It copies nothing.
@@ -95,7 +95,7 @@ func (f *CholeskyFactor[T]) Solve(ctx context.Context, b Matrix[T]) error {
 type cholesky[T Number] struct {
 	factor[T]
 	u      View[T] // Empty once the inverse has replaced it.
-	logDet float64
+	logDet func() float64
 }
 
 // upperSide returns the upper triangle of the Hermitian matrix of which v stores one side, or both.
@@ -133,12 +133,24 @@ func newCholesky[T Number](ctx context.Context, dev *device.Device, a Matrix[T],
 }
 
 func choleskyOf[T Number](f factor[T], u View[T]) cholesky[T] {
-	logDet, _ := hostDeterminant(u, 2)
-	return cholesky[T]{f, u, logDet}
+	return cholesky[T]{f, u, logDetOf(u)}
+}
+
+// logDetOf returns a function that reads the diagonal of the factor u when it is first called.
+func logDetOf[T Number](u View[T]) func() float64 {
+	return sync.OnceValue(func() float64 {
+		logDet, _ := hostDeterminant(u, 2)
+		return logDet
+	})
 }
 
 // LogDet returns the natural logarithm of the determinant of the factored matrix.
-func (f *cholesky[T]) LogDet() float64 { return f.logDet }
+func (f *cholesky[T]) LogDet() float64 {
+	if f.logDet == nil { // The zero value.
+		return 0
+	}
+	return f.logDet()
+}
 
 func (f *cholesky[T]) check() error {
 	switch {
@@ -186,6 +198,7 @@ func (f *cholesky[T]) InverseTo(ctx context.Context, dst Matrix[T]) error {
 	if inPlace = inPlace && (upper.m.Form == u.m.Form || !block.IsComplex[T]()); whole.m.Structure() == block.General {
 		upper = whole
 	}
+	f.logDet() // While the factor is there.
 	return f.checked(ctx, whole, f.Condition, nil, func() error {
 		err := f.perform(ctx, loading(inverseWork(u.m.Rows), u, upper), func(c *call[T]) error {
 			var source Operand[T]

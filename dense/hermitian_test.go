@@ -47,7 +47,10 @@ func testHermitian[T dense.Number](t *testing.T, dev *device.Device) {
 			require.NoError(t, err)
 			requireEstimates(t, condition, estimate)
 
+			rebuilt, err = dense.RebuildCholesky(dev, a, opts...)
+			require.NoError(t, err)
 			require.NoError(t, rebuilt.InverseTo(ctx, a))
+			assert.Equal(t, f.LogDet(), rebuilt.LogDet(), "it outlasts the factor")
 			requireSmall[T](t, "the inverse in place", refOf(a).distance(refOf(whole)), n, refOf(whole).norm())
 			assert.ErrorContains(t, rebuilt.Solve(ctx, x), "overwritten with the inverse")
 		}
