@@ -32,6 +32,7 @@ func MulEdge[T Number](dev *device.Device, m, k, n int, budget int64) int {
 // work is an operation given as the matrix product that costs as much.
 type work struct {
 	m, k, n     int
+	order       int  // Of its triangle, if it has one.
 	solves      bool // It has triangular solves.
 	reflects    bool // It multiplies by each panel and by the panel's adjoint.
 	homes       homes
@@ -43,7 +44,7 @@ type work struct {
 
 func choleskyWork(n int) work {
 	side := int(math.Ceil(float64(n) / math.Cbrt(6)))
-	return work{m: side, k: side, n: side, solves: true}
+	return work{m: side, k: side, n: side, order: n, solves: true}
 }
 
 func inverseWork(n int) work {
@@ -54,7 +55,7 @@ func inverseWork(n int) work {
 
 func solveWork(n, cols int) work {
 	side := int(math.Ceil(float64(n) / math.Sqrt2))
-	return work{m: side, k: side, n: cols, solves: true, substitutes: true}
+	return work{m: side, k: side, n: cols, order: n, solves: true, substitutes: true}
 }
 
 func gramWork(rows, cols int) work {

@@ -31,13 +31,21 @@ func loading[T Number](w work, matrices ...View[T]) work {
 	return w
 }
 
+// rate returns the bytes a second at which tiles with rows of the given length are loaded, given the link's rate.
+func (h homes) rate(link, rowBytes float64) float64 {
+	// A busy H200 copies shorter rows that lie far apart at this rate, whatever their length.
+	const wideRowBytes, narrowRate = 32 << 10, 31e9
+	if h == pinnedHomes && rowBytes < wideRowBytes {
+		return min(link, narrowRate)
+	}
+	return link
+}
+
 // slowRate returns the bytes a second that loads reach on a slow host, given the link's nominal rate.
 func (h homes) slowRate(nominal float64) float64 {
 	switch h {
-	case tiledHomes:
+	case tiledHomes, pinnedHomes:
 		return 0.8 * nominal
-	case pinnedHomes:
-		return 0.65 * nominal
 	case stagedHomes:
 		return 0.45 * nominal
 	}

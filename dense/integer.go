@@ -127,15 +127,15 @@ func (r *recorder[T]) hold(alpha T, a, b block.Piece[T], balance weights, beta T
 	r.release(in.writer[a.Store], in.writer[b.Store])
 	r.release(in.readers[c.Store]...)
 	delete(in.readers, c.Store)
-	p := in.writer[c.Store]
-	if p == nil || p.c != c || p.alpha != alpha || beta != 1 || len(p.left) >= in.times.mergedTiles(a.Cols) {
+	p, most := in.writer[c.Store], in.times.mergedTiles(a.Cols, r.extent)
+	if p == nil || p.c != c || p.alpha != alpha || beta != 1 || len(p.left) >= most {
 		r.release(p)
 		p = &heldProduct[T]{alpha: alpha, beta: beta, c: c}
 		in.held, in.writer[c.Store] = append(in.held, p), p
 	}
 	p.left, p.right = append(p.left, left), append(p.right, right)
 	in.readers[a.Store], in.readers[b.Store] = append(in.readers[a.Store], p), append(in.readers[b.Store], p)
-	if len(p.left) >= min(in.times.mergedTiles(p.left[0].Cols), in.times.mergedTiles(a.Cols)) {
+	if len(p.left) >= min(in.times.mergedTiles(p.left[0].Cols, r.extent), most) {
 		r.release(p)
 	}
 }

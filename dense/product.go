@@ -20,7 +20,7 @@ func Product[T Number](ctx context.Context, dev *device.Device, alpha T, a, b Ma
 	if err := cmp.Or(errA, errB, errC); err != nil {
 		return nil, err
 	}
-	return runOnce(ctx, dev, opts, productWork(viewA, viewC), func(c *call[T]) error { return c.product(alpha, viewA, viewB, beta, viewC) })
+	return runOnce(ctx, dev, opts, loading(productWork(viewA, viewC), viewA, viewB), func(c *call[T]) error { return c.product(alpha, viewA, viewB, beta, viewC) })
 }
 
 func (c *call[T]) product(alpha T, a, b View[T], beta T, result View[T]) error {
@@ -82,7 +82,7 @@ func Gram[T Number](ctx context.Context, dev *device.Device, alpha float64, x Ma
 	if viewC.m.Structure() == block.General {
 		viewC = viewC.Hermitian(blas.Upper)
 	}
-	return runOnce(ctx, dev, opts, gramWork(viewX.Dims()), func(c *call[T]) error {
+	return runOnce(ctx, dev, opts, loading(gramWork(viewX.Dims()), viewX), func(c *call[T]) error {
 		x, result := c.wrap("X", viewX), c.wrap("C", viewC)
 		return c.run(func(r *recorder[T]) error { return r.gram(alpha, x, beta, result) })
 	})

@@ -18,6 +18,7 @@ type recorder[T Number] struct {
 	tasks []graphexec.Task
 	// unchecked leaves out the tasks that look for NaN, Inf and vanishing pivots.
 	unchecked bool
+	extent    int                 // The longest side of any operand.
 	integer   *integerProducts[T] // Nil in native arithmetic.
 	err       error
 }
@@ -44,6 +45,9 @@ func record[T Number](prog graphexec.Recorder, operands []Operand[T], operation 
 		}
 	}
 	r := newRecorder[T](operands[0].v.Store.manager())
+	for _, o := range operands {
+		r.extent = max(r.extent, o.v.Rows, o.v.Cols)
+	}
 	if r.use(arithmetic); r.err == nil {
 		r.fail(operation(r))
 	}

@@ -84,6 +84,7 @@ func (o simulated[T]) workload(t *testing.T, s speeds, edge int, a Arithmetic) *
 			return array, err
 		})
 		require.NoError(t, err)
+		r.extent = max(r.extent, shape.Rows, shape.Cols)
 		return tiled.stored()
 	}, edge))
 	r.releaseAll()

@@ -41,10 +41,14 @@ type times struct {
 	speeds
 	// The bytes of an element, its int8 planes, and the real operations of a multiplication and addition.
 	bytes, planes, flops float64
+	// sumBytes returns the scratch memory of an integer product into a square tile.
+	sumBytes func(edge int) float64
 }
 
 func timesOf[T Number](s speeds) times {
-	t := times{s, float64(arrays.SizeOf[T]()), float64(residue.Planes[T]()), 2}
+	t := times{s, float64(arrays.SizeOf[T]()), float64(residue.Planes[T]()), 2, func(edge int) float64 {
+		return 8 * float64(residue.SumWords[T](s.multiplier, block.Piece[T]{Rows: edge, Cols: edge}))
+	}}
 	if block.IsComplex[T]() {
 		t.flops = 8
 	}
@@ -67,9 +71,13 @@ func (t times) split(elements float64) float64 {
 }
 
 // mergedTiles returns how many products of tiles, each of the given depth, are merged into
-// one. A deeper product is faster, but its planes leave less of the budget for results.
-func (t times) mergedTiles(depth int) int {
-	const goodRowBytes, least, most = 32 << 10, 2, 4
+// one, in matrices whose longest side is extent. A deeper product is faster, but its planes leave less
+// of the budget for results. So tiles that are deep already are merged only if there are many.
+func (t times) mergedTiles(depth, extent int) int {
+	const goodRowBytes, least, most, deep, many = 32 << 10, 2, 4, 4096, 16
+	if depth >= deep && extent <= many*depth {
+		return 1
+	}
 	return min(max(least, goodRowBytes/int(t.bytes)/depth), most, residue.MostDepth/residue.Padded(depth))
 }
 

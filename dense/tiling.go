@@ -67,10 +67,11 @@ func (t times) predict(w work, edge int, budget int64, a Arithmetic) float64 {
 		// The seconds that recording and planning take for each product.
 		nativePlanning, integerPlanning = 9e-6, 30e-6
 	)
+	link := w.homes.rate(t.LoadBytesPerSecond, float64(edge)*t.bytes)
 	m, k, n, e := float64(w.m), float64(w.k), float64(w.n), float64(edge)
 	depth := e
 	if a == Integer && !w.unmerged && !w.byPanels() {
-		depth *= float64(t.mergedTiles(edge))
+		depth *= float64(t.mergedTiles(edge, max(w.order, w.m, w.k, w.n)))
 	}
 	rows, cols := t.keptBlock(w, edge, depth, budget, a)
 	if cols < e && a == Integer {
@@ -89,20 +90,20 @@ func (t times) predict(w work, edge int, budget int64, a Arithmetic) float64 {
 		splitting, solving = operands/(e*e)*t.split(e*e), solving*t.innerShare(edge)
 	}
 	// Few products run before a row and a column of operands have come.
-	alone := products*planning + 2*min(m, n)*depth*t.bytes/t.LoadBytesPerSecond
+	alone := products*planning + 2*min(m, n)*depth*t.bytes/link
 	running := products*each + splitting
 	if w.byPanels() { // The arena is full while a panel is factored, so little is loaded then.
 		alone += n*panelColumnSeconds + 1.5*solving
 	} else if w.solves { // The tiles on the diagonal are native.
 		running += solving + potrfSlowdown/3*t.native(elements, k)
 	}
-	if w.substitutes { // Its result is larger than the product's, and integers read the triangle once more, to weigh it.
+	if w.substitutes { // Its result is larger than the product's, and integers weigh the triangle, which loads again what does not stay.
 		if operands *= math.Sqrt2; a == Integer {
-			operands += m * k
+			operands += max(0, m*k-float64(budget)/t.bytes)
 		}
 	}
 	// Running and loading overlap, but least well where they are equal.
-	loading := operands * t.bytes / t.LoadBytesPerSecond
+	loading := operands * t.bytes / link
 	return alone + math.Pow(math.Pow(running, 4)+math.Pow(loading, 4), 0.25)
 }
 
@@ -114,7 +115,7 @@ func (t times) keptBlock(w work, edge int, depth float64, budget int64, a Arithm
 	e := float64(edge)
 	tiles, operand, scratch := float64(budget)/(e*e*t.bytes), 1.0, 0.0
 	if a == Integer {
-		operand, scratch = depth/e*t.planes/t.bytes, max(1, float64(t.multiplier.SumBytes())/2)*t.planes/t.bytes
+		operand, scratch = depth/e*t.planes/t.bytes, t.sumBytes(edge)/(e*e*t.bytes)
 	}
 	if w.byPanels() { // The block is some whole columns, beside a panel.
 		column, beside := w.footprint(edge)/(3*e*e), 1.1
@@ -131,8 +132,15 @@ func (t times) keptBlock(w work, edge int, depth float64, budget int64, a Arithm
 	if w.solves || side < e {
 		return side, side
 	}
-	evenly := func(size int) float64 { return max(e, float64(size)/math.Ceil(float64(size)/side)) }
-	return evenly(w.m), evenly(w.n) // A product is cut into equal blocks.
+	// A product is cut into equal blocks of at most that area, whose rows are rounded up or down.
+	m, n := float64(w.m), float64(w.n)
+	for _, down := range []float64{math.Ceil(m / side), max(1, math.Floor(m/side))} {
+		height := max(e, m/down)
+		if width := max(e, n/math.Ceil(n*height/(side*side))); rows == 0 || 1/height+1/width < 1/rows+1/cols {
+			rows, cols = height, width
+		}
+	}
+	return rows, cols
 }
 
 // byPanels reports whether w factors or applies whole columns of tiles at a time.

@@ -37,10 +37,6 @@ func TestAutoIsNativeUnlessIntegersAreFasterAndItsPromiseAllows(t *testing.T) {
 	ordinary := loading(choleskyWork(65536), NewView(1, 1, []float64{1}, 1))
 	assert.Equal(t, Integer, chosen(tiling[float64](choleskyWork(65536), hopper, 7<<29, Auto)))
 	assert.Equal(t, Native, chosen(tiling[float64](ordinary, hopper, 7<<29, Auto)), "staging is the limit")
-	pinned := choleskyWork(65536)
-	pinned.homes = pinnedHomes
-	assert.Equal(t, Native, chosen(tiling[float64](pinned, hopper, 7<<29, Auto)), "copying rows is the limit")
-	assert.Equal(t, Integer, chosen(tiling[float64](pinned, hopper, budget, Auto)))
 
 	for _, cols := range []int{512, 2048, 4096} {
 		for _, room := range []int64{1 << 30, 7 << 29, 64 << 30} {
@@ -52,6 +48,44 @@ func TestAutoIsNativeUnlessIntegersAreFasterAndItsPromiseAllows(t *testing.T) {
 	edge, a := CholeskyTiling[float64](cpu, n, budget, Auto)
 	assert.Equal(t, Native, a)
 	assert.Equal(t, CholeskyEdge[float64](cpu, n, budget), edge)
+}
+
+func TestIntegersTakeWiderTilesOfAPinnedMatrixIfTheLinkIsTheLimit(t *testing.T) {
+	const triangle = 4 * 65536 * 65537
+	for _, c := range []struct {
+		homes      homes
+		budget     int64
+		edge       int
+		arithmetic Arithmetic
+	}{
+		{tiledHomes, triangle / 5, 2048, Integer},
+		{pinnedHomes, triangle / 5, 4096, Integer},
+		{pinnedHomes, triangle, 2048, Integer},
+		{pinnedHomes, triangle / 10, 2048, Native},
+	} {
+		w := choleskyWork(65536)
+		w.homes = c.homes
+		edge, chosen := tiling[float64](w, hopper, c.budget, Auto)
+		assert.Equal(t, c.edge, edge, "%+v", c)
+		assert.Equal(t, c.arithmetic, chosen, "%+v", c)
+	}
+}
+
+func TestDeepTilesAreMergedOnlyIfThereAreMany(t *testing.T) {
+	products := func(edge, depth int) (count int) {
+		deep := simulated[float64]{record: func(r *recorder[float64], matrix func(Shape) Operand[float64], edge int) error {
+			return r.product(1, matrix(General(edge, depth*edge, edge)), matrix(General(depth*edge, edge, edge)), 0, matrix(General(edge, edge, edge)))
+		}}
+		for _, task := range deep.workload(t, hopper, edge, Integer).Tasks {
+			if task.Name == integerTask+"gemm" {
+				count++
+			}
+		}
+		return count
+	}
+	assert.Equal(t, 8, products(2048, 16))
+	assert.Equal(t, 16, products(4096, 16))
+	assert.Equal(t, 9, products(4096, 18))
 }
 
 // The callers of CholeskyTiling and the like cannot fall back as a call does.
