@@ -15,8 +15,8 @@ import (
 )
 
 // diskWorkers is the number of arrays that are read, and that are written, at a time.
-// With more than one, the disk stays busy from each array to the next.
-const diskWorkers = 2
+// With several, the disk stays busy while some are checksummed or wait for the device.
+const diskWorkers = 4
 
 // diskSchedule is the plan of a schedule's host cache. Its loads read files and its stores write
 // them. Its spills are in the scratch file, and its runs stand for copies of the device's schedule.

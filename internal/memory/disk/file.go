@@ -108,9 +108,7 @@ func reopen(f *os.File, access int) (*descriptors, error) {
 	// Some file systems refuse direct I/O when the file is opened, and others when it is read.
 	direct, err := os.OpenFile("/proc/self/fd/"+strconv.Itoa(fd), access|unix.O_DIRECT, 0)
 	if err != nil || Call("open for direct I/O", f.Name(), func() error {
-		buffer := smallBuffers.Get().(*[]byte)
-		defer smallBuffers.Put(buffer)
-		_, err := unix.Pread(int(direct.Fd()), (*buffer)[:BlockBytes], 0)
+		_, err := unix.Pread(int(direct.Fd()), Aligned(make([]byte, 2*BlockBytes))[:BlockBytes], 0)
 		return err
 	}) != nil {
 		_ = direct.Close()
@@ -127,7 +125,9 @@ func (f *File) Close() (err error) {
 	if f.users--; f.users > 0 {
 		return nil
 	}
-	open.files[f.Number] = nil
+	if open.files[f.Number] = nil; !slices.ContainsFunc(open.files, func(f *File) bool { return f != nil }) {
+		freeSpareSlabs()
+	}
 	for _, d := range slices.Compact([]*descriptors{f.reader, f.writer.Load()}) {
 		if d == nil {
 			continue

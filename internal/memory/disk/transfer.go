@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -15,8 +14,8 @@ import (
 
 const (
 	// One transfer has this many calls in flight, each for about pieceBytes of the file at most.
-	threads    = 8
-	pieceBytes = 2 << 20
+	threads    = 5
+	pieceBytes = 1 << 20
 	// Small pieces, such as the rows of a tile within a matrix, need more calls in flight to keep a disk busy.
 	smallThreads    = 32
 	smallPieceBytes = WideRowBytes
@@ -28,16 +27,6 @@ const (
 
 // WideRowBytes is the length from which rows are read nearly as fast as one flat block.
 const WideRowBytes = 128 << 10
-
-var buffers, smallBuffers = poolOf(pieceBytes), poolOf(smallPieceBytes)
-
-// poolOf returns a pool of aligned memory for one piece, with a block to spare at each end.
-func poolOf(bytes int) *sync.Pool {
-	return &sync.Pool{New: func() any {
-		buffer := Aligned(make([]byte, bytes+3*BlockBytes))
-		return &buffer
-	}}
-}
 
 // Aligned returns data from its first address that is a multiple of BlockBytes.
 func Aligned(data []byte) []byte {
@@ -55,24 +44,31 @@ type Rows struct{ Offset, Bytes, Count, Pitch int64 }
 // End returns the offset just past the last row.
 func (r Rows) End() int64 { return r.Offset + (r.Count-1)*r.Pitch + r.Bytes }
 
+// cut returns how many rows a piece has, and how many threads move the pieces.
+func (r Rows) cut() (together int64, workers int) {
+	switch {
+	case r.Pitch-r.Bytes <= gapBytes:
+		return max(pieceBytes/r.Pitch, 1), threads
+	case r.Bytes <= smallPieceBytes:
+		return 1, smallThreads
+	}
+	return 1, threads
+}
+
 // eachPiece calls move, on several threads, with parts of r and their offsets in its packed rows: each
 // is a part of one row, or whole rows with short gaps. It stops at the first error.
-func (r Rows) eachPiece(ctx context.Context, move func(piece Rows, at int64) error) error {
-	together, across, workers := int64(1), align.Count(r.Bytes, pieceBytes), threads
-	if r.Pitch-r.Bytes <= gapBytes {
-		together = max(pieceBytes/r.Pitch, 1)
-	} else if r.Bytes <= smallPieceBytes {
-		workers = smallThreads
-	}
+func (r Rows) eachPiece(ctx context.Context, move func(worker int, piece Rows, at int64) error) error {
+	together, workers := r.cut()
+	across := align.Count(r.Bytes, pieceBytes)
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	parallel.Workers(workers, int(align.Count(r.Count, together)*across), func(_, i int) {
+	parallel.Workers(workers, int(align.Count(r.Count, together)*across), func(worker, i int) {
 		if ctx.Err() != nil {
 			return
 		}
 		row, skip := int64(i)/across*together, int64(i)%across*pieceBytes
 		piece := Rows{r.Offset + row*r.Pitch + skip, min(r.Bytes-skip, pieceBytes), min(r.Count-row, together), r.Pitch}
-		if err := move(piece, row*r.Bytes+skip); err != nil {
+		if err := move(worker, piece, row*r.Bytes+skip); err != nil {
 			fail(err)
 		}
 	})
@@ -84,19 +80,19 @@ func (f *File) Read(ctx context.Context, dst []byte, r Rows) error {
 	if r.Pitch == r.Bytes {
 		r = Rows{r.Offset, r.Count * r.Bytes, 1, r.Count * r.Bytes}
 	}
-	return r.eachPiece(ctx, func(piece Rows, at int64) error {
+	return r.eachBuffered(ctx, func(buffer []byte, piece Rows, at int64) error {
 		if piece.Count == 1 && isAligned(dst[at:], piece.Offset) && piece.Bytes%BlockBytes == 0 {
 			return f.readBlocks(dst[at:][:piece.Bytes], piece.Offset, piece.End())
 		}
-		return f.readBuffered(piece, func(i int64, row []byte) { copy(dst[at+i*piece.Bytes:], row) })
+		return f.readBuffered(buffer, piece, func(i int64, row []byte) { copy(dst[at+i*piece.Bytes:], row) })
 	})
 }
 
 // ReadSideBySide is Read for rows of at most WideRowBytes that are shared out: each of dsts gets
 // its part of every row, from left to right.
 func (f *File) ReadSideBySide(ctx context.Context, dsts [][]byte, r Rows) error {
-	return r.eachPiece(ctx, func(piece Rows, at int64) error {
-		return f.readBuffered(piece, func(i int64, row []byte) {
+	return r.eachBuffered(ctx, func(buffer []byte, piece Rows, at int64) error {
+		return f.readBuffered(buffer, piece, func(i int64, row []byte) {
 			for _, dst := range dsts {
 				width := int64(len(dst)) / r.Count
 				row = row[copy(dst[(at/r.Bytes+i)*width:][:width], row):]
@@ -105,20 +101,25 @@ func (f *File) ReadSideBySide(ctx context.Context, dsts [][]byte, r Rows) error 
 	})
 }
 
-// readBuffered reads a piece into a buffer, and calls use with each of its rows.
-func (f *File) readBuffered(piece Rows, use func(i int64, row []byte)) error {
-	pool := buffers
-	if piece.End()-piece.Offset <= smallPieceBytes {
-		pool = smallBuffers
-	}
-	buffer := pool.Get().(*[]byte)
-	defer pool.Put(buffer)
+// eachBuffered is eachPiece with an aligned buffer for each thread, which holds the blocks of a piece.
+func (r Rows) eachBuffered(ctx context.Context, move func(buffer []byte, piece Rows, at int64) error) error {
+	_, workers := r.cut()
+	share := slabBytes / workers / BlockBytes * BlockBytes
+	return withSlab(func(slab []byte) error {
+		return r.eachPiece(ctx, func(worker int, piece Rows, at int64) error {
+			return move(slab[worker*share:][:share:share], piece, at)
+		})
+	})
+}
+
+// readBuffered reads a piece into buffer, and calls use with each of its rows.
+func (f *File) readBuffered(buffer []byte, piece Rows, use func(i int64, row []byte)) error {
 	start := piece.Offset - piece.Offset%BlockBytes
-	if err := f.readBlocks((*buffer)[:align.Up(piece.End(), BlockBytes)-start], start, piece.End()); err != nil {
+	if err := f.readBlocks(buffer[:align.Up(piece.End(), BlockBytes)-start], start, piece.End()); err != nil {
 		return err
 	}
 	for i := range piece.Count {
-		use(i, (*buffer)[piece.Offset-start+i*piece.Pitch:][:piece.Bytes])
+		use(i, buffer[piece.Offset-start+i*piece.Pitch:][:piece.Bytes])
 	}
 	return nil
 }
@@ -143,7 +144,8 @@ func (f *File) readBlocks(dst []byte, offset, end int64) error {
 
 // drop asks the kernel to forget a part of the file. Pages that it keeps do no harm.
 func (d *descriptors) drop(offset, bytes int64) {
-	start := offset - offset%pieceBytes // The kernel drops only whole folios.
+	const folioBytes = 2 << 20 // At most. The kernel drops only whole folios.
+	start := offset - offset%folioBytes
 	_ = unix.Fadvise(int(d.cached.Fd()), start, align.Up(offset+bytes, BlockBytes)-start, unix.FADV_DONTNEED)
 }
 
@@ -156,7 +158,7 @@ func (f *File) Write(ctx context.Context, src []byte, r Rows) error {
 	d := f.writer.Load()
 	if blocks := r.Bytes - r.Bytes%BlockBytes; d.direct != nil && r.Count == 1 && blocks > 0 && isAligned(src, r.Offset) {
 		f.writing.RLock()
-		err := Rows{r.Offset, blocks, 1, blocks}.eachPiece(ctx, func(piece Rows, at int64) error {
+		err := Rows{r.Offset, blocks, 1, blocks}.eachPiece(ctx, func(_ int, piece Rows, at int64) error {
 			return Call("write", f.name, func() error {
 				_, err := d.direct.WriteAt(src[at:][:piece.Bytes], piece.Offset)
 				return err
