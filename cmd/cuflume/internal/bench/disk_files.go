@@ -16,6 +16,7 @@ import (
 	"github.com/cuflume/cuflume/internal/memory/align"
 	"github.com/cuflume/cuflume/internal/memory/arrays"
 	"github.com/cuflume/cuflume/internal/memory/disk"
+	"github.com/cuflume/cuflume/internal/memory/hostmem"
 	"github.com/cuflume/cuflume/internal/problems/spd"
 	"github.com/cuflume/cuflume/npy"
 )
@@ -129,8 +130,13 @@ func timeDirectIO(ctx context.Context, path string, read, written int64) (float6
 	}
 	blockBytes := min(mostBlockBytes, size/disk.BlockBytes*disk.BlockBytes)
 	blocks, buffers := size/blockBytes, make([][]byte, 2*threads)
+	pages, err := hostmem.Map(int64(len(buffers)) * blockBytes) // A disk is faster with huge pages.
+	if err != nil {
+		return 0, err
+	}
+	defer pages.Unmap()
 	for k := range buffers {
-		buffers[k] = disk.Aligned(make([]byte, blockBytes+disk.BlockBytes))[:blockBytes]
+		buffers[k] = pages.Data[int64(k)*blockBytes:][:blockBytes]
 		// Some disks store zeros faster than data.
 		randomMatrix[float64]{}.row(arrays.Cast[float64](buffers[k]), 0, k<<32)
 	}
