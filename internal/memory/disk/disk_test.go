@@ -53,6 +53,9 @@ func TestRowsOfAnyShape(t *testing.T) {
 			for _, r := range []disk.Rows{
 				{Offset: 0, Bytes: int64(len(want)), Count: 1, Pitch: int64(len(want))},
 				{Offset: 4096, Bytes: 8192, Count: 1, Pitch: 8192},
+				{Offset: 4096, Bytes: 9<<20 - 4096, Count: 1, Pitch: 9 << 20},
+				{Offset: 4095, Bytes: 128 << 10, Count: 40, Pitch: 200 << 10},
+				{Offset: 4095, Bytes: disk.WideRowBytes, Count: 20, Pitch: 400 << 10},
 				{Offset: 128, Bytes: 5 << 20, Count: 1, Pitch: 5 << 20},
 				{Offset: int64(len(want)) - 1, Bytes: 1, Count: 1, Pitch: 1},
 				{Offset: 128, Bytes: 8, Count: 3000, Pitch: 1000},

@@ -16,9 +16,11 @@ const (
 	// One transfer has this many calls in flight, each for about pieceBytes of the file at most.
 	threads    = 5
 	pieceBytes = 1 << 20
+	// Pieces that need no buffer are larger, which is faster.
+	directPieceBytes = 4 << 20
 	// Small pieces, such as the rows of a tile within a matrix, need more calls in flight to keep a disk busy.
 	smallThreads    = 32
-	smallPieceBytes = WideRowBytes
+	smallPieceBytes = 128 << 10
 	// A gap between rows is read with them if it is at most this long, since a call costs as much.
 	gapBytes = 8 << 10
 	// Writes through the page cache are flushed and dropped after this many bytes.
@@ -26,7 +28,7 @@ const (
 )
 
 // WideRowBytes is the length from which rows are read nearly as fast as one flat block.
-const WideRowBytes = 128 << 10
+const WideRowBytes = 256 << 10
 
 // Aligned returns data from its first address that is a multiple of BlockBytes.
 func Aligned(data []byte) []byte {
@@ -56,18 +58,18 @@ func (r Rows) cut() (together int64, workers int) {
 }
 
 // eachPiece calls move, on several threads, with parts of r and their offsets in its packed rows: each
-// is a part of one row, or whole rows with short gaps. It stops at the first error.
-func (r Rows) eachPiece(ctx context.Context, move func(worker int, piece Rows, at int64) error) error {
+// is at most the given bytes of one row, or whole rows with short gaps. It stops at the first error.
+func (r Rows) eachPiece(ctx context.Context, most int64, move func(worker int, piece Rows, at int64) error) error {
 	together, workers := r.cut()
-	across := align.Count(r.Bytes, pieceBytes)
+	across := align.Count(r.Bytes, most)
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	parallel.Workers(workers, int(align.Count(r.Count, together)*across), func(worker, i int) {
 		if ctx.Err() != nil {
 			return
 		}
-		row, skip := int64(i)/across*together, int64(i)%across*pieceBytes
-		piece := Rows{r.Offset + row*r.Pitch + skip, min(r.Bytes-skip, pieceBytes), min(r.Count-row, together), r.Pitch}
+		row, skip := int64(i)/across*together, int64(i)%across*most
+		piece := Rows{r.Offset + row*r.Pitch + skip, min(r.Bytes-skip, most), min(r.Count-row, together), r.Pitch}
 		if err := move(worker, piece, row*r.Bytes+skip); err != nil {
 			fail(err)
 		}
@@ -80,7 +82,11 @@ func (f *File) Read(ctx context.Context, dst []byte, r Rows) error {
 	if r.Pitch == r.Bytes {
 		r = Rows{r.Offset, r.Count * r.Bytes, 1, r.Count * r.Bytes}
 	}
-	return r.eachBuffered(ctx, func(buffer []byte, piece Rows, at int64) error {
+	most := int64(pieceBytes)
+	if r.Count == 1 && r.Bytes%BlockBytes == 0 && isAligned(dst, r.Offset) {
+		most = directPieceBytes
+	}
+	return r.eachBuffered(ctx, most, func(buffer []byte, piece Rows, at int64) error {
 		if piece.Count == 1 && isAligned(dst[at:], piece.Offset) && piece.Bytes%BlockBytes == 0 {
 			return f.readBlocks(dst[at:][:piece.Bytes], piece.Offset, piece.End())
 		}
@@ -91,7 +97,7 @@ func (f *File) Read(ctx context.Context, dst []byte, r Rows) error {
 // ReadSideBySide is Read for rows of at most WideRowBytes that are shared out: each of dsts gets
 // its part of every row, from left to right.
 func (f *File) ReadSideBySide(ctx context.Context, dsts [][]byte, r Rows) error {
-	return r.eachBuffered(ctx, func(buffer []byte, piece Rows, at int64) error {
+	return r.eachBuffered(ctx, pieceBytes, func(buffer []byte, piece Rows, at int64) error {
 		return f.readBuffered(buffer, piece, func(i int64, row []byte) {
 			for _, dst := range dsts {
 				width := int64(len(dst)) / r.Count
@@ -101,12 +107,13 @@ func (f *File) ReadSideBySide(ctx context.Context, dsts [][]byte, r Rows) error 
 	})
 }
 
-// eachBuffered is eachPiece with an aligned buffer for each thread, which holds the blocks of a piece.
-func (r Rows) eachBuffered(ctx context.Context, move func(buffer []byte, piece Rows, at int64) error) error {
+// eachBuffered is eachPiece with an aligned buffer for each thread, which holds the blocks of pieceBytes,
+// or of a small piece if the threads are many.
+func (r Rows) eachBuffered(ctx context.Context, most int64, move func(buffer []byte, piece Rows, at int64) error) error {
 	_, workers := r.cut()
 	share := slabBytes / workers / BlockBytes * BlockBytes
 	return withSlab(func(slab []byte) error {
-		return r.eachPiece(ctx, func(worker int, piece Rows, at int64) error {
+		return r.eachPiece(ctx, most, func(worker int, piece Rows, at int64) error {
 			return move(slab[worker*share:][:share:share], piece, at)
 		})
 	})
@@ -158,7 +165,7 @@ func (f *File) Write(ctx context.Context, src []byte, r Rows) error {
 	d := f.writer.Load()
 	if blocks := r.Bytes - r.Bytes%BlockBytes; d.direct != nil && r.Count == 1 && blocks > 0 && isAligned(src, r.Offset) {
 		f.writing.RLock()
-		err := Rows{r.Offset, blocks, 1, blocks}.eachPiece(ctx, func(_ int, piece Rows, at int64) error {
+		err := Rows{r.Offset, blocks, 1, blocks}.eachPiece(ctx, directPieceBytes, func(_ int, piece Rows, at int64) error {
 			return Call("write", f.name, func() error {
 				_, err := d.direct.WriteAt(src[at:][:piece.Bytes], piece.Offset)
 				return err
