@@ -134,7 +134,7 @@ func timeDirectIO(ctx context.Context, path string, read, written int64) (float6
 	if err != nil {
 		return 0, err
 	}
-	defer pages.Unmap()
+	defer func() { _ = pages.Unmap() }()
 	for k := range buffers {
 		buffers[k] = pages.Data[int64(k)*blockBytes:][:blockBytes]
 		// Some disks store zeros faster than data.
