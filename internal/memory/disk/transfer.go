@@ -46,6 +46,11 @@ type Rows struct{ Offset, Bytes, Count, Pitch int64 }
 // End returns the offset just past the last row.
 func (r Rows) End() int64 { return r.Offset + (r.Count-1)*r.Pitch + r.Bytes }
 
+// needsNoBuffer reports whether r is one row of whole blocks, which can be read straight into dst.
+func (r Rows) needsNoBuffer(dst []byte) bool {
+	return r.Count == 1 && r.Bytes%BlockBytes == 0 && isAligned(dst, r.Offset)
+}
+
 // cut returns how many rows a piece has, and how many threads move the pieces.
 func (r Rows) cut() (together int64, workers int) {
 	switch {
@@ -82,13 +87,15 @@ func (f *File) Read(ctx context.Context, dst []byte, r Rows) error {
 	if r.Pitch == r.Bytes {
 		r = Rows{r.Offset, r.Count * r.Bytes, 1, r.Count * r.Bytes}
 	}
-	most := int64(pieceBytes)
-	if r.Count == 1 && r.Bytes%BlockBytes == 0 && isAligned(dst, r.Offset) {
-		most = directPieceBytes
+	inPlace := func(_ int, piece Rows, at int64) error {
+		return f.readBlocks(dst[at:][:piece.Bytes], piece.Offset, piece.End())
 	}
-	return r.eachBuffered(ctx, most, func(buffer []byte, piece Rows, at int64) error {
-		if piece.Count == 1 && isAligned(dst[at:], piece.Offset) && piece.Bytes%BlockBytes == 0 {
-			return f.readBlocks(dst[at:][:piece.Bytes], piece.Offset, piece.End())
+	if r.needsNoBuffer(dst) {
+		return r.eachPiece(ctx, directPieceBytes, inPlace)
+	}
+	return r.eachBuffered(ctx, func(buffer []byte, piece Rows, at int64) error {
+		if piece.needsNoBuffer(dst[at:]) {
+			return inPlace(0, piece, at)
 		}
 		return f.readBuffered(buffer, piece, func(i int64, row []byte) { copy(dst[at+i*piece.Bytes:], row) })
 	})
@@ -97,7 +104,7 @@ func (f *File) Read(ctx context.Context, dst []byte, r Rows) error {
 // ReadSideBySide is Read for rows of at most WideRowBytes that are shared out: each of dsts gets
 // its part of every row, from left to right.
 func (f *File) ReadSideBySide(ctx context.Context, dsts [][]byte, r Rows) error {
-	return r.eachBuffered(ctx, pieceBytes, func(buffer []byte, piece Rows, at int64) error {
+	return r.eachBuffered(ctx, func(buffer []byte, piece Rows, at int64) error {
 		return f.readBuffered(buffer, piece, func(i int64, row []byte) {
 			for _, dst := range dsts {
 				width := int64(len(dst)) / r.Count
@@ -107,13 +114,12 @@ func (f *File) ReadSideBySide(ctx context.Context, dsts [][]byte, r Rows) error 
 	})
 }
 
-// eachBuffered is eachPiece with an aligned buffer for each thread, which holds the blocks of pieceBytes,
-// or of a small piece if the threads are many.
-func (r Rows) eachBuffered(ctx context.Context, most int64, move func(buffer []byte, piece Rows, at int64) error) error {
+// eachBuffered is eachPiece with an aligned buffer for each thread, which holds the blocks of a piece.
+func (r Rows) eachBuffered(ctx context.Context, move func(buffer []byte, piece Rows, at int64) error) error {
 	_, workers := r.cut()
 	share := slabBytes / workers / BlockBytes * BlockBytes
 	return withSlab(func(slab []byte) error {
-		return r.eachPiece(ctx, most, func(worker int, piece Rows, at int64) error {
+		return r.eachPiece(ctx, pieceBytes, func(worker int, piece Rows, at int64) error {
 			return move(slab[worker*share:][:share:share], piece, at)
 		})
 	})
