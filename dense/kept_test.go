@@ -166,6 +166,20 @@ func factorsOnDisk[T dense.Number](t *testing.T, dev *device.Device) {
 	}
 }
 
+// Tiles that are read together and tiles that come from across the diagonal lie side by side.
+func TestAKeptLUOfAHermitianFile(t *testing.T) {
+	const n, edge = 29, 4
+	dev, a := devicetest.CPU(t), noise[complex128](seeded(7), n, n)
+	for _, byColumns := range []bool{false, true} {
+		file, memory := inFileAndMemory[complex128](t, a, byColumns)
+		for _, uplo := range []blas.Uplo{blas.Upper, blas.Lower} {
+			want := kept[complex128](t, dev, "lu", memory.Hermitian(uplo), factorPath(t), dense.TileEdge(edge))
+			got := kept[complex128](t, dev, "lu", file.Hermitian(uplo), factorPath(t), dense.TileEdge(edge))
+			assert.True(t, bytes.Equal(want, got), "by columns: %v, triangle %c", byColumns, uplo)
+		}
+	}
+}
+
 func namesIn(t *testing.T, dir string) []os.DirEntry {
 	names, err := os.ReadDir(dir)
 	require.NoError(t, err)

@@ -124,7 +124,7 @@ func (t keptTile[T]) noteSource(value []byte) error {
 
 func (t keptTile[T]) Source() (*disk.File, disk.Rows) {
 	file, ok := t.source.disk.(flatFile[T])
-	if !ok || t.source.m.Has(block.Transposed) || t.slot.HasValue() {
+	if !ok || t.source.m.Has(block.Transposed) || t.source.needsMirror(t.Block) || t.slot.HasValue() {
 		return nil, disk.Rows{}
 	}
 	return file.handle.File, file.rowsOf(t.Block)

@@ -90,6 +90,11 @@ func (v View[T]) readRows(ctx context.Context, b Block, dst []T) error {
 	return v.interpret(ctx, b, dst)
 }
 
+// needsMirror reports whether some elements of a block are stored on the other side of the diagonal.
+func (v View[T]) needsMirror(b Block) bool {
+	return v.m.Has(block.Hermitian) && (!v.m.Holds(b.Row, b.Col+b.Cols-1) || !v.m.Holds(b.Row+b.Rows-1, b.Col))
+}
+
 // interpret turns the packed rows of a block, as they are stored, into those that v sees.
 func (v View[T]) interpret(ctx context.Context, b Block, data []T) (err error) {
 	if block.IsComplex[T]() && v.m.Has(block.Conjugated) {
@@ -101,7 +106,7 @@ func (v View[T]) interpret(ctx context.Context, b Block, data []T) (err error) {
 		return nil
 	}
 	var mirror View[T]
-	if v.m.Has(block.Hermitian) && (!v.m.Holds(b.Row, b.Col+b.Cols-1) || !v.m.Holds(b.Row+b.Rows-1, b.Col)) {
+	if v.needsMirror(b) {
 		if mirror, err = v.as(v.m.Structure()&^block.Hermitian).H().load(ctx, b); err != nil {
 			return err
 		}

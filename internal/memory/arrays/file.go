@@ -3,6 +3,7 @@ package arrays
 import (
 	"context"
 
+	"github.com/cuflume/cuflume/internal/concurrent/parallel"
 	"github.com/cuflume/cuflume/internal/memory/disk"
 )
 
@@ -64,7 +65,7 @@ type Copier interface {
 	Keeper
 	// Source returns those rows, or no file if its next Read would not start from them.
 	Source() (*disk.File, disk.Rows)
-	// Accept does the rest of that Read, given the packed rows.
+	// Accept does the rest of that Read, given the packed rows. Many run at once, so it takes no more memory.
 	Accept(ctx context.Context, value []byte) error
 }
 
@@ -89,13 +90,16 @@ func ReadValues(ctx context.Context, records []*Record, dsts [][]byte) error {
 	for _, dst := range dsts[1:] {
 		rows.Bytes += int64(len(dst)) / rows.Count
 	}
-	err := file.ReadSideBySide(ctx, dsts, rows)
-	for i, r := range records {
-		if copier, ok := r.Keeper.(Copier); ok && err == nil {
-			err = copier.Accept(ctx, dsts[i])
-		}
+	if err := file.ReadSideBySide(ctx, dsts, rows); err != nil {
+		return err
 	}
-	return err
+	// The disk often has nothing to do until these arrays are used.
+	return parallel.Try(len(records), func(i int) error {
+		if copier, ok := records[i].Keeper.(Copier); ok {
+			return copier.Accept(ctx, dsts[i])
+		}
+		return nil
+	})
 }
 
 // ReadValue fills dst from r's home in a file. The caller has a lease.
