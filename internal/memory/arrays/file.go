@@ -65,7 +65,7 @@ type Copier interface {
 	Keeper
 	// Source returns those rows, or no file if its next Read would not start from them.
 	Source() (*disk.File, disk.Rows)
-	// Accept does the rest of that Read, given the packed rows. Many run at once, so it takes no more memory.
+	// Accept does the rest of that Read, given the packed rows. Many run at once, so it must keep no copy aside.
 	Accept(ctx context.Context, value []byte) error
 }
 
